@@ -1,0 +1,122 @@
+// Package config reads the settings, which are environment variables only.
+package config
+
+import (
+	"os"
+	"path/filepath"
+	"strings"
+
+	"checkpoint/internal/problem"
+)
+
+// Env is a process environment in the form of [os.Environ].
+type Env []string
+
+// Lookup returns the last value of name.
+func (e Env) Lookup(name string) (string, bool) {
+	for i := len(e) - 1; i >= 0; i-- {
+		if rest, ok := strings.CutPrefix(e[i], name); ok && strings.HasPrefix(rest, "=") {
+			return rest[1:], true
+		}
+	}
+	return "", false
+}
+
+// Get returns the value of name, or "".
+func (e Env) Get(name string) string {
+	value, _ := e.Lookup(name)
+	return value
+}
+
+// Settings are one caller's settings. They travel with each request to the recorder.
+type Settings struct {
+	Home            string // the state folder
+	UserHome        string
+	UserConfig      string // $XDG_CONFIG_HOME or its default
+	TempDir         string
+	ClaudeDir       string
+	ProjectsDir     string // where transcripts are
+	Conversations   string // where context checkpoints keep their copies
+	GatewayContract string // "" means never use a gateway
+	Session         string // the session that the caller belongs to or names, if any
+
+	Trackers  bool
+	Snapshots bool
+	Recorder  bool
+
+	// Limits holds only the limits that this environment sets: see [Settings.EffectiveLimits].
+	Limits map[string]int64
+	// Invalid describes each variable with a bad value. Nothing is evicted while there is one.
+	Invalid []string
+}
+
+// Load reads the settings. A bad value keeps its default and is listed in Invalid.
+// It fails only when there is nowhere to keep state.
+func Load(env Env) (Settings, error) {
+	userHome := firstOf(env.Get("HOME"), env.Get("USERPROFILE"))
+	under := func(dir string, parts ...string) string {
+		if dir == "" {
+			return ""
+		}
+		return filepath.Join(append([]string{dir}, parts...)...)
+	}
+	path := func(name string) string { return absolute(env.Get(name), userHome) }
+
+	s := Settings{
+		UserHome:   userHome,
+		Home:       firstOf(path("CHECKPOINT_HOME"), under(path("XDG_STATE_HOME"), "checkpoint"), under(userHome, ".local", "state", "checkpoint")),
+		UserConfig: firstOf(path("XDG_CONFIG_HOME"), under(userHome, ".config")),
+		TempDir:    firstOf(path("TMPDIR"), os.TempDir()),
+		ClaudeDir:  firstOf(path("CLAUDE_CONFIG_DIR"), under(userHome, ".claude")),
+		Session:    firstOf(env.Get("CLAUDE_SESSION_ID"), env.Get("CLAUDE_CODE_SESSION_ID")),
+	}
+	if s.Home == "" {
+		return s, problem.New("there is nowhere to keep the history: HOME is not set").Hint("set HOME or CHECKPOINT_HOME")
+	}
+	s.ProjectsDir = firstOf(path("CLAUDE_PROJECTS_DIR"), under(s.ClaudeDir, "projects"))
+	s.Conversations = firstOf(path("CLAUDE_CHECKPOINTS_DIR"), under(s.Home, "conversations"))
+	s.GatewayContract = under(userHome, ".config", "gateway", "run", "contract.json")
+	if _, set := env.Lookup("CHECKPOINT_GATEWAY_CONTRACT"); set {
+		s.GatewayContract = path("CHECKPOINT_GATEWAY_CONTRACT")
+	}
+	s.Trackers = s.readSwitch(env, "CHECKPOINT_TRACKERS")
+	s.Snapshots = s.readSwitch(env, "CHECKPOINT_SNAPSHOTS")
+	s.Recorder = s.readSwitch(env, "CHECKPOINT_RECORDER")
+	s.readLimits(env)
+	return s, nil
+}
+
+func (s *Settings) readSwitch(env Env, name string) bool {
+	value := env.Get(name)
+	switch strings.ToLower(strings.TrimSpace(value)) {
+	case "", "on", "1", "true", "yes", "y", "enable", "enabled":
+		return true
+	case "off", "0", "false", "no", "n", "disable", "disabled":
+		return false
+	}
+	s.reject(name, value, "on or off")
+	return true
+}
+
+// absolute expands a leading ~, which a settings file passes on unexpanded.
+func absolute(path, userHome string) string {
+	if path == "" {
+		return ""
+	}
+	if userHome != "" && (path == "~" || strings.HasPrefix(path, "~/")) {
+		path = userHome + path[1:]
+	}
+	if abs, err := filepath.Abs(path); err == nil {
+		return abs
+	}
+	return path
+}
+
+func firstOf(values ...string) string {
+	for _, value := range values {
+		if value != "" {
+			return value
+		}
+	}
+	return ""
+}

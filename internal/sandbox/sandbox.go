@@ -1,0 +1,214 @@
+// Package sandbox keeps tests away from the person who runs them. Every test package calls [Main],
+// and a test in this package fails if one does not.
+package sandbox
+
+import (
+	"fmt"
+	"io/fs"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"sync"
+	"testing"
+)
+
+// marker names the sandbox's folder. A test binary that starts itself as a child finds it and stays inside.
+const marker = "CHECKPOINT_TEST_SANDBOX"
+
+// outerEnv is the environment that `go test` gave us. Only the Go tool ever gets it back.
+var outerEnv []string
+
+// Main runs a package's tests with an emptied environment: a throw-away HOME, CLAUDE_CONFIG_DIR,
+// CHECKPOINT_HOME and TMPDIR, and a PATH without `claude`. Only CI and CHECKPOINT_TEST_* pass through.
+func Main(m *testing.M) {
+	if os.Getenv(marker) != "" {
+		os.Exit(m.Run())
+	}
+	root, err := enter()
+	if err != nil {
+		fmt.Fprintln(os.Stderr, "sandbox:", err)
+		os.Exit(1)
+	}
+	code := m.Run()
+	removeAll(root)
+	os.Exit(code)
+}
+
+func enter() (string, error) {
+	outerEnv = os.Environ()
+	root, err := os.MkdirTemp("", "cpt")
+	if err != nil {
+		return "", err
+	}
+	if root, err = filepath.EvalSymlinks(root); err != nil {
+		return "", err
+	}
+	// Tests that drop to another user must be able to reach the binary and their own folders.
+	if err := os.Chmod(root, 0o755); err != nil {
+		return "", err
+	}
+	path, err := pathWithoutClaude(os.Getenv("PATH"), root)
+	if err != nil {
+		return "", err
+	}
+	tmp := filepath.Join(root, "tmp")
+	if err := os.Mkdir(tmp, 0o755); err != nil {
+		return "", err
+	}
+	env := []string{marker + "=" + root, "PATH=" + path, "TMPDIR=" + tmp}
+	for _, entry := range outerEnv {
+		if strings.HasPrefix(entry, "CHECKPOINT_TEST_") || strings.HasPrefix(entry, "CI=") {
+			env = append(env, entry)
+		}
+	}
+	own, err := homeEnv(filepath.Join(root, "home"))
+	if err != nil {
+		return "", err
+	}
+	os.Clearenv()
+	for _, entry := range append(env, own...) {
+		name, value, _ := strings.Cut(entry, "=")
+		if err := os.Setenv(name, value); err != nil {
+			return "", err
+		}
+	}
+	return root, nil
+}
+
+func homeEnv(home string) ([]string, error) {
+	return []string{
+		"HOME=" + home,
+		"CLAUDE_CONFIG_DIR=" + filepath.Join(home, ".claude"),
+		"CHECKPOINT_HOME=" + filepath.Join(home, "state"),
+		"CHECKPOINT_GATEWAY_CONTRACT=",
+		"LANG=C.UTF-8",
+		"GIT_CONFIG_NOSYSTEM=1",
+		"GIT_AUTHOR_NAME=test", "GIT_AUTHOR_EMAIL=test@example.invalid",
+		"GIT_COMMITTER_NAME=test", "GIT_COMMITTER_EMAIL=test@example.invalid",
+	}, os.MkdirAll(home, 0o755)
+}
+
+// pathWithoutClaude replaces each folder that holds `claude` with links to its other programs.
+func pathWithoutClaude(path, root string) (string, error) {
+	dirs := filepath.SplitList(path)
+	for i, dir := range dirs {
+		if _, err := os.Lstat(filepath.Join(dir, "claude")); err != nil {
+			continue
+		}
+		entries, err := os.ReadDir(dir)
+		if err != nil {
+			return "", err
+		}
+		dirs[i] = filepath.Join(root, fmt.Sprint("path", i))
+		if err := os.Mkdir(dirs[i], 0o755); err != nil {
+			return "", err
+		}
+		for _, entry := range entries {
+			if entry.Name() == "claude" {
+				continue
+			}
+			if err := os.Symlink(filepath.Join(dir, entry.Name()), filepath.Join(dirs[i], entry.Name())); err != nil {
+				return "", err
+			}
+		}
+	}
+	return strings.Join(dirs, string(os.PathListSeparator)), nil
+}
+
+// Env returns a whole environment with a home of its own, for one test's processes. The home is
+// removed when the test ends, which also ends any recorder that it started.
+func Env(t testing.TB) []string {
+	t.Helper()
+	own, err := homeEnv(Dir(t))
+	if err != nil {
+		t.Fatal(err)
+	}
+	return append([]string{marker + "=" + root(t), "PATH=" + os.Getenv("PATH"), "TMPDIR=" + os.TempDir()}, own...)
+}
+
+// Dir returns a new folder with a short path. Unlike [testing.T.TempDir], its removal copes with
+// read-only folders and with a background process that is still writing.
+func Dir(t testing.TB) string {
+	t.Helper()
+	dir, err := os.MkdirTemp(filepath.Join(root(t), "tmp"), "")
+	if err == nil {
+		err = os.Chmod(dir, 0o755)
+	}
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() { removeAll(dir) })
+	return dir
+}
+
+func root(t testing.TB) string {
+	t.Helper()
+	dir := os.Getenv(marker)
+	if dir == "" {
+		t.Fatal("this package's TestMain must call sandbox.Main")
+	}
+	return dir
+}
+
+func removeAll(dir string) {
+	for range 3 {
+		if os.RemoveAll(dir) == nil {
+			return
+		}
+		_ = filepath.WalkDir(dir, func(path string, entry fs.DirEntry, err error) error {
+			if err == nil && entry.IsDir() {
+				_ = os.Chmod(path, 0o700)
+			}
+			return nil
+		})
+	}
+}
+
+// Go returns a command for the Go tool, which needs the outer environment for its caches.
+func Go(args ...string) *exec.Cmd {
+	cmd := exec.Command("go", args...)
+	cmd.Env = append(append([]string{}, outerEnv...), "CGO_ENABLED=0")
+	return cmd
+}
+
+var built struct {
+	once sync.Once
+	path string
+	err  error
+}
+
+// Binary builds the real program once and returns its path.
+func Binary(t testing.TB) string {
+	t.Helper()
+	dir := root(t)
+	built.once.Do(func() {
+		built.path = filepath.Join(dir, "bin", "checkpoint")
+		if output, err := Go("build", "-ldflags=-s -w", "-o", built.path, "checkpoint/cmd/checkpoint").CombinedOutput(); err != nil {
+			built.err = fmt.Errorf("go build: %w\n%s", err, output)
+		}
+	})
+	if built.err != nil {
+		t.Fatal(built.err)
+	}
+	return built.path
+}
+
+// Missing skips a test that lacks something it needs. In CI, where everything is installed, it fails instead.
+func Missing(t testing.TB, reason string) {
+	t.Helper()
+	if os.Getenv("CI") != "" {
+		t.Fatal("may not be skipped in CI: " + reason)
+	}
+	t.Skip(reason)
+}
+
+// Program returns the path of a program that a test needs: see [Missing].
+func Program(t testing.TB, name string) string {
+	t.Helper()
+	path, err := exec.LookPath(name)
+	if err != nil {
+		Missing(t, name+" is not on PATH")
+	}
+	return path
+}

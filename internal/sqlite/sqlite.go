@@ -1,0 +1,255 @@
+// Package sqlite opens our databases the one way: private, in WAL mode, versioned, with cached statements.
+package sqlite
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"time"
+
+	"github.com/ncruces/go-sqlite3"
+
+	"checkpoint/internal/problem"
+	"checkpoint/internal/safefile"
+)
+
+const busyTimeout = 20 * time.Second
+
+// DB is one connection. It is not safe for concurrent use.
+type DB struct {
+	conn       *sqlite3.Conn
+	path       string
+	statements map[string]*sqlite3.Stmt
+}
+
+// Row is the current row of a query, valid only during the callback that receives it.
+type Row = *sqlite3.Stmt
+
+// Open opens or creates the database at path. migrations[n] takes format version n to n+1.
+// A database of a newer version is refused untouched.
+func Open(path string, migrations []string) (*DB, error) {
+	if err := createPrivately(path); err != nil {
+		return nil, err
+	}
+	conn, err := sqlite3.OpenFlags(path, sqlite3.OPEN_READWRITE)
+	if err != nil {
+		return nil, fmt.Errorf("open %s: %w", path, err)
+	}
+	db := &DB{conn: conn, path: path, statements: map[string]*sqlite3.Stmt{}}
+	if err := db.prepareFormat(migrations); err != nil {
+		_ = db.Close()
+		return nil, fmt.Errorf("open %s: %w", path, err)
+	}
+	return db, nil
+}
+
+// createPrivately makes the file ourselves, because SQLite gives its side files the mode of the main one.
+func createPrivately(path string) error {
+	if _, err := os.Stat(path); err == nil {
+		return nil
+	}
+	if err := os.MkdirAll(filepath.Dir(path), safefile.DirMode); err != nil {
+		return err
+	}
+	file, err := os.OpenFile(path, os.O_CREATE|os.O_WRONLY, safefile.FileMode)
+	if err != nil {
+		return err
+	}
+	return file.Close()
+}
+
+// Close closes the connection.
+func (db *DB) Close() error {
+	for _, statement := range db.statements {
+		_ = statement.Close() // repeats the statement's last error, which its caller has seen
+	}
+	clear(db.statements)
+	return db.conn.Close()
+}
+
+// Script runs statements that take no arguments and are not worth caching.
+func (db *DB) Script(sql string) error { return db.conn.Exec(sql) }
+
+// Exec runs one statement. Arguments are nil, bool, int, int64, string or []byte.
+func (db *DB) Exec(sql string, args ...any) error {
+	return db.Query(sql, args, func(Row) error { return nil })
+}
+
+// Query calls each for every row. each may run other statements.
+func (db *DB) Query(sql string, args []any, each func(Row) error) (err error) {
+	statement, err := db.borrow(sql)
+	if err != nil {
+		return err
+	}
+	defer func() {
+		// Reset returns the error that ended the loop, or that of an implicit commit.
+		if resetErr := statement.Reset(); err == nil {
+			err = resetErr
+		}
+		db.giveBack(sql, statement)
+	}()
+	if err := bind(statement, args); err != nil {
+		return err
+	}
+	for statement.Step() {
+		if err := each(statement); err != nil {
+			return err
+		}
+	}
+	return statement.Err()
+}
+
+// Int returns the first column of the last row, or 0 when there is none.
+func (db *DB) Int(sql string, args ...any) (value int64, err error) {
+	err = db.Query(sql, args, func(row Row) error {
+		value = row.ColumnInt64(0)
+		return nil
+	})
+	return value, err
+}
+
+// LastID returns the row id of the newest insert.
+func (db *DB) LastID() int64 { return db.conn.LastInsertRowID() }
+
+// Changed returns the number of rows that the newest statement changed.
+func (db *DB) Changed() int64 { return db.conn.Changes() }
+
+func (db *DB) borrow(sql string) (*sqlite3.Stmt, error) {
+	if statement, ok := db.statements[sql]; ok {
+		delete(db.statements, sql)
+		return statement, nil
+	}
+	statement, _, err := db.conn.PrepareFlags(sql, sqlite3.PREPARE_PERSISTENT)
+	return statement, err
+}
+
+func (db *DB) giveBack(sql string, statement *sqlite3.Stmt) {
+	_ = statement.ClearBindings() // cannot fail; it frees large arguments
+	if _, cached := db.statements[sql]; cached {
+		_ = statement.Close()
+		return
+	}
+	db.statements[sql] = statement
+}
+
+func bind(statement *sqlite3.Stmt, args []any) error {
+	for i, arg := range args {
+		var err error
+		switch value := arg.(type) {
+		case nil:
+			err = statement.BindNull(i + 1)
+		case bool:
+			err = statement.BindBool(i+1, value)
+		case int:
+			err = statement.BindInt(i+1, value)
+		case int64:
+			err = statement.BindInt64(i+1, value)
+		case string:
+			err = statement.BindText(i+1, value)
+		case []byte:
+			err = statement.BindBlob(i+1, value)
+		default:
+			err = fmt.Errorf("cannot bind a %T", arg)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// Write runs change in one transaction, or as part of the transaction that is already open.
+func (db *DB) Write(durability safefile.Durability, change func() error) error {
+	if !db.conn.GetAutocommit() {
+		return change()
+	}
+	if durability == safefile.Synced {
+		if err := db.Script("PRAGMA synchronous = FULL"); err != nil {
+			return err
+		}
+		defer func() { _ = db.Script("PRAGMA synchronous = NORMAL") }() // staying at FULL is only slower
+	}
+	return db.transaction("BEGIN IMMEDIATE", change)
+}
+
+// Read runs look on one unchanging view of the database.
+func (db *DB) Read(look func() error) error {
+	if !db.conn.GetAutocommit() {
+		return look()
+	}
+	return db.transaction("BEGIN", look)
+}
+
+func (db *DB) transaction(begin string, body func() error) error {
+	if err := db.Exec(begin); err != nil {
+		return err
+	}
+	defer func() {
+		if !db.conn.GetAutocommit() {
+			_ = db.Exec("ROLLBACK") // the error or panic that brought us here says more
+		}
+	}()
+	if err := body(); err != nil {
+		return err
+	}
+	return db.Exec("COMMIT")
+}
+
+// Shrink gives free pages back to the file system and empties the write-ahead log.
+// It reports false if a reader kept the log, and so deleted bytes, from being cleared.
+func (db *DB) Shrink() (cleared bool, err error) {
+	// Small rounds keep the log, and so the peak size on disk, small.
+	for {
+		free, err := db.Int("PRAGMA freelist_count")
+		if err != nil {
+			return false, err
+		}
+		if free == 0 {
+			break
+		}
+		if err := db.Script("PRAGMA incremental_vacuum(512)"); err != nil {
+			return false, err
+		}
+		if left, err := db.Int("PRAGMA freelist_count"); err != nil || left >= free {
+			break
+		}
+	}
+	_ = db.conn.BusyTimeout(2 * time.Second)
+	defer func() { _ = db.conn.BusyTimeout(busyTimeout) }()
+	busy, err := db.Int("PRAGMA wal_checkpoint(TRUNCATE)")
+	return busy == 0 && err == nil, err
+}
+
+// Erase runs change with deleted content overwritten, then clears the log, so that no file keeps the bytes.
+func (db *DB) Erase(change func() error) error {
+	if err := db.Script("PRAGMA secure_delete = ON"); err != nil {
+		return err
+	}
+	defer func() { _ = db.Script("PRAGMA secure_delete = OFF") }() // staying on is only slower
+	if err := change(); err != nil {
+		return err
+	}
+	cleared, err := db.Shrink()
+	if err == nil && !cleared {
+		return problem.New("another process is reading %s, so deleted bytes are still in its log", db.path).
+			Hint("let it finish, then run this again")
+	}
+	return err
+}
+
+// IsDamaged reports whether err means that the file is not, or no longer, a sound database.
+func IsDamaged(err error) bool {
+	return errors.Is(err, sqlite3.CORRUPT) || errors.Is(err, sqlite3.NOTADB)
+}
+
+// SetAside renames a damaged database and its side files, and returns the new path. Nothing is deleted.
+func SetAside(path string) (string, error) {
+	aside := fmt.Sprintf("%s.damaged-%s", path, time.Now().UTC().Format("20060102T150405.000"))
+	for _, suffix := range []string{"-wal", "-shm", ""} {
+		if err := os.Rename(path+suffix, aside+suffix); err != nil && !errors.Is(err, os.ErrNotExist) {
+			return "", err
+		}
+	}
+	return aside, nil
+}
