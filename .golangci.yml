@@ -1,0 +1,133 @@
+version: "2"
+
+run:
+  tests: true
+
+formatters:
+  enable: [gofmt]
+
+linters:
+  default: standard
+  enable:
+    - bodyclose
+    - copyloopvar
+    - depguard
+    - durationcheck
+    - errorlint
+    - gocheckcompilerdirectives
+    - gochecknoinits # the binary starts twice per tool call
+    - makezero
+    - nilnesserr
+    - nolintlint
+    - reassign
+    - revive
+    - rowserrcheck
+    - unconvert
+    - wastedassign
+
+  settings:
+    nolintlint:
+      require-explanation: true
+      require-specific: true
+
+    revive:
+      rules:
+        - name: context-as-argument
+          arguments: [{allow-types-before: "*testing.T,testing.TB"}]
+        - name: error-return
+        - name: exported
+          arguments: [disable-stuttering-check]
+        - name: package-comments
+        - name: receiver-naming
+        - name: unconditional-recursion
+        - name: waitgroup-by-value
+
+    # Imports point down the layers: doors, transport, operations, features, engine, outside formats, leaves.
+    # Each rule names a layer and exempts those who may import it, so a package named nowhere is a leaf.
+    depguard:
+      rules:
+        doors:
+          list-mode: lax
+          files: ["**/internal/**", "**/plugin/**", "!$test", "!**/internal/cli/**"]
+          deny:
+            - {pkg: checkpoint/internal/cli$, desc: &door "only cli and main start a door"}
+            - {pkg: checkpoint/internal/hook$, desc: *door}
+            - {pkg: checkpoint/internal/mcpserver$, desc: *door}
+            - {pkg: checkpoint/internal/web$, desc: *door}
+        transport:
+          list-mode: lax
+          files:
+            - "**/internal/**"
+            - "**/plugin/**"
+            - "!$test"
+            - &doors "!**/internal/{cli,hook,mcpserver,web}/**"
+          deny:
+            - {pkg: checkpoint/internal/recorder$, desc: "only doors use the transport"}
+        operations:
+          list-mode: lax
+          files: ["**/internal/**", "**/plugin/**", "!$test", *doors, &transport "!**/internal/recorder/**"]
+          deny:
+            - {pkg: checkpoint/internal/app$, desc: "only doors and the transport call operations"}
+        features:
+          list-mode: lax
+          files: ["**/internal/**", "**/plugin/**", "!$test", *doors, *transport, &operations "!**/internal/app/**"]
+          deny:
+            - {pkg: checkpoint/internal/audit$, desc: &feature "what spans features belongs in app"}
+            - {pkg: checkpoint/internal/conversation$, desc: *feature}
+            - {pkg: checkpoint/internal/install$, desc: *feature}
+            - {pkg: checkpoint/internal/job$, desc: *feature}
+            - {pkg: checkpoint/internal/task$, desc: *feature}
+            - {pkg: checkpoint/internal/timeline$, desc: *feature}
+        engine:
+          list-mode: lax
+          files:
+            - "**/internal/**"
+            - "**/plugin/**"
+            - "!$test"
+            - *doors
+            - *transport
+            - *operations
+            - &features "!**/internal/{audit,conversation,install,job,task,timeline}/**"
+            - &engine "!**/internal/{journal,store,watch,worktree}/**"
+          deny:
+            - {pkg: checkpoint/internal/journal$, desc: &below "outside formats and leaves know nothing of the engine"}
+            - {pkg: checkpoint/internal/store$, desc: *below}
+            - {pkg: checkpoint/internal/watch$, desc: *below}
+            - {pkg: checkpoint/internal/worktree$, desc: *below}
+        outside-formats:
+          list-mode: lax
+          files:
+            - "**/internal/**"
+            - "**/plugin/**"
+            - "!$test"
+            - *doors
+            - *transport
+            - *operations
+            - *features
+            - *engine
+            - "!**/internal/{claude,gateway,gitrepo,vigil}/**"
+          deny:
+            - {pkg: checkpoint/internal/claude$, desc: &leaf "a leaf imports only leaves"}
+            - {pkg: checkpoint/internal/gateway$, desc: *leaf}
+            - {pkg: checkpoint/internal/gitrepo$, desc: *leaf}
+            - {pkg: checkpoint/internal/vigil$, desc: *leaf}
+        # Patterns cannot name every *test package: .ci/run also checks what the binary links.
+        test-support:
+          list-mode: lax
+          files: ["**/cmd/**", "**/internal/**", "**/plugin/**", "!$test", "!**/internal/sandbox/**", "!**/*test/*.go"]
+          deny:
+            - {pkg: checkpoint/bench, desc: &support "this is for tests and the benchmark"}
+            - {pkg: checkpoint/e2e, desc: *support}
+            - {pkg: checkpoint/internal/sandbox, desc: *support}
+            - {pkg: testing, desc: *support}
+
+  exclusions:
+    presets: [std-error-handling]
+    rules:
+      - path: _test\.go$
+        linters: [revive]
+        text: "^(exported|package-comments):"
+
+issues:
+  max-issues-per-linter: 0
+  max-same-issues: 0
