@@ -1,0 +1,96 @@
+// Package shell predicts what a shell command will change, without running any of it.
+//
+// It reads the file system only to expand globs, follow links and tell folders from files, and sees it
+// as it is before the command starts. It knows the shell's syntax and the programs in one table; it does
+// not look inside scripts or other languages. So an empty [Analysis] never means that a command is harmless.
+package shell
+
+// Limits of one analysis. Past any of them, [Analysis.Incomplete] says so.
+const (
+	// MaxCommandBytes is the length of the longest command that is parsed.
+	MaxCommandBytes = 1 << 20
+	// MaxDepth is how deep blocks, substitutions, functions, wrappers and inner shells may nest.
+	MaxDepth = 100
+	// MaxGlobMatches is how many paths or words one glob or brace expression may give.
+	// A larger glob gives its folder as a partial target.
+	MaxGlobMatches = 10_000
+	// MaxWork is how many statements, words and folder entries are looked at in all.
+	MaxWork = 200_000
+)
+
+// Context is where a command runs.
+type Context struct {
+	Dir  string            // the working folder, absolute
+	Home string            // what ~ stands for
+	Vars map[string]string // environment variables that may be resolved; any other is unresolved, never empty
+}
+
+// Analysis is what a command may do, on any of its branches.
+type Analysis struct {
+	// Targets are absolute, cleaned and listed once, with the gravest action. They need not exist.
+	Targets []Target
+	// Destructive reports that it deletes, moves or overwrites something, even if the path is unresolved.
+	Destructive bool
+	// Effects are what it does outside this machine's files, which no undo can take back.
+	Effects []Effect
+	// Own holds the arguments of each invocation of a program named checkpoint, through any wrapper.
+	// An unresolved part of an argument reads "?".
+	Own [][]string
+	// Check is "test", "build" or "lint" if it runs one (the first of these, if several), else "".
+	Check string
+	// Incomplete says why part of it could not be understood, or is "".
+	Incomplete string
+}
+
+// Target is a path that a command changes, with everything below it.
+type Target struct {
+	Path   string
+	Action Action
+	// Partial means that only some unknown part below Path is affected.
+	Partial bool
+}
+
+// Action is what happens to a target. A greater one is graver.
+type Action int
+
+// The actions.
+const (
+	Modify    Action = iota + 1 // appended to, edited in place, or given other permissions
+	Overwrite                   // replaced, or created
+	Move                        // the source of a move
+	Delete
+)
+
+func (a Action) String() string {
+	switch a {
+	case Modify:
+		return "modify"
+	case Overwrite:
+		return "overwrite"
+	case Move:
+		return "move"
+	case Delete:
+		return "delete"
+	}
+	return "unknown"
+}
+
+// Effect is something that a command does to the outside world.
+type Effect struct {
+	// Kind is push, deploy, publish, remote, database, network, cloud, forge or container.
+	Kind string
+	// Command is the simple command, shortened and scrubbed.
+	Command string
+	// HowToCheck is a read-only way to learn whether it happened.
+	HowToCheck string
+}
+
+// VariablesIn returns the names of the variables whose values [Analyze] could use, by a cheap scan
+// that may name too many.
+func VariablesIn(command string) []string { return nil }
+
+// Analyze predicts what a bash or zsh command line does.
+func Analyze(command string, in Context) Analysis { return Analysis{Incomplete: "not analysed"} }
+
+// AnalyzeArgv predicts what a program does when it is started with these arguments and no shell.
+func AnalyzeArgv(argv []string, in Context) Analysis { return Analysis{Incomplete: "not analysed"} }
