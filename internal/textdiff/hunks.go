@@ -1,0 +1,87 @@
+package textdiff
+
+import (
+	"bytes"
+	"slices"
+	"strings"
+)
+
+// Line is one line of a hunk.
+type Line struct {
+	Op   byte   // ' ', '-' or '+'
+	Text string // with its line ending, if it has one
+}
+
+// Hunk is a group of nearby changes. Its numbers are those of a unified diff's "@@" line:
+// they count from 1, and a side with no lines starts at the line before.
+type Hunk struct {
+	OldStart, OldLines, NewStart, NewLines int
+	Lines                                  []Line
+}
+
+// IsBinary reports whether data is not text, by git's test: a NUL in the first 8,000 bytes.
+func IsBinary(data []byte) bool {
+	return bytes.IndexByte(data[:min(len(data), 8000)], 0) >= 0
+}
+
+// Count returns the number of lines that [Hunks] would add and delete.
+func Count(before, after []byte) (added, deleted int) {
+	edits, _ := compare(splitLines(before), splitLines(after), diffDeadline)
+	for _, e := range edits {
+		added += e.bTo - e.bFrom
+		deleted += e.aTo - e.aFrom
+	}
+	return added, deleted
+}
+
+// Hunks returns what changed, with up to context unchanged lines around each change.
+func Hunks(before, after []byte, context int) []Hunk {
+	a, b := splitLines(before), splitLines(after)
+	context = min(max(context, 0), len(a))
+	edits, _ := compare(a, b, diffDeadline)
+	var hunks []Hunk
+	for len(edits) > 0 {
+		n := 1
+		for n < len(edits) && edits[n].aFrom-edits[n-1].aTo <= 2*context {
+			n++
+		}
+		hunks = append(hunks, newHunk(a, b, edits[:n], context))
+		edits = edits[n:]
+	}
+	return hunks
+}
+
+func newHunk(a, b []string, edits []edit, context int) Hunk {
+	first, last := edits[0], edits[len(edits)-1]
+	above, below := min(context, first.aFrom), min(context, len(a)-last.aTo)
+	var hunk Hunk
+	hunk.OldStart, hunk.OldLines = lineRange(first.aFrom-above, last.aTo+below)
+	hunk.NewStart, hunk.NewLines = lineRange(first.bFrom-above, last.bTo+below)
+	hunk.Lines = make([]Line, 0, max(hunk.OldLines, hunk.NewLines)+len(edits))
+	add := func(op byte, texts []string) {
+		for _, text := range texts {
+			hunk.Lines = append(hunk.Lines, Line{op, text})
+		}
+	}
+	at := first.aFrom - above
+	for _, e := range edits {
+		add(' ', a[at:e.aFrom])
+		add('-', a[e.aFrom:e.aTo])
+		add('+', b[e.bFrom:e.bTo])
+		at = e.aTo
+	}
+	add(' ', a[at:at+below])
+	return hunk
+}
+
+func lineRange(from, to int) (start, lines int) {
+	if from == to {
+		return from, 0
+	}
+	return from + 1, to - from
+}
+
+func splitLines(data []byte) []string {
+	lines := make([]string, 0, bytes.Count(data, []byte{'\n'})+1)
+	return slices.AppendSeq(lines, strings.Lines(string(data)))
+}
