@@ -1,0 +1,224 @@
+package gitrepo
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+	"unicode"
+)
+
+// maxMoves bounds how many refs are listed one by one. Stash entries always are: nothing else remembers a dropped one.
+const maxMoves = 20
+
+// Move is one change to a repository's state.
+type Move struct {
+	What    string `json:"what"` // "HEAD", a ref's full name, "stash", "remotes", "refs" (a summary) or "repository"
+	From    string `json:"from,omitempty"`
+	To      string `json:"to,omitempty"`
+	Text    string `json:"text"`
+	Command string `json:"command,omitempty"` // for a POSIX shell in the work tree
+}
+
+// Moves says what moved. Run from top to bottom, the commands put it back and change no working file; where
+// HEAD's commit changes they also reset the index. One that would move or delete a ref or a stash entry fails
+// if that has changed again since, so it cannot discard later work. Dropped stash entries return as the newest.
+func Moves(before, after State) []Move {
+	switch {
+	case before.Digest() == after.Digest():
+		return nil
+	case !before.Exists():
+		return []Move{{What: "repository", To: after.Head, Text: "a git repository appeared, " + place(after)}}
+	case !after.Exists():
+		return []Move{{What: "repository", From: before.Head, Text: "the git repository is gone; it was " + place(before)}}
+	}
+	local, remote := changedRefs(before, after)
+	moves, unlisted := refMoves(local, before, after)
+	if head, moved := headMove(before, after); moved {
+		moves = append(moves, head)
+	}
+	if before.Head != after.Head && len(moves) > 0 {
+		// The last of these moves is the one that brings HEAD's commit back.
+		moves[len(moves)-1].Command += " && git reset -q"
+	}
+	if unlisted > 0 {
+		moves = append(moves, Move{What: "refs", Text: plural(unlisted, "more ref", "more refs") + " changed"})
+	}
+	moves = append(moves, stashMoves(before.Stash, after.Stash)...)
+	if len(remote) == 1 {
+		moves = append(moves, refChange(remote[0], before, after))
+	} else if len(remote) > 1 {
+		moves = append(moves, Move{What: "remotes", Text: fmt.Sprint(len(remote), " remote-tracking branches changed")})
+	}
+	return moves
+}
+
+func changedRefs(before, after State) (local, remote []string) {
+	add := func(name string) {
+		if strings.HasPrefix(name, remotePrefix) {
+			remote = append(remote, name)
+		} else {
+			local = append(local, name)
+		}
+	}
+	for name, id := range before.Refs {
+		if after.Refs[name] != id {
+			add(name)
+		}
+	}
+	for name := range after.Refs {
+		if before.Refs[name] == "" {
+			add(name)
+		}
+	}
+	return local, remote
+}
+
+func refMoves(names []string, before, after State) (moves []Move, unlisted int) {
+	ours, theirs := branchRef(before.Branch), branchRef(after.Branch)
+	sortBy := func(rank func(name string) int) {
+		slices.SortFunc(names, func(a, b string) int { return cmp.Or(rank(a)-rank(b), strings.Compare(a, b)) })
+	}
+	// In a flood, list HEAD's branches, then the refs that may have taken commits with them.
+	sortBy(func(name string) int { return firstTrue(name == ours || name == theirs, before.Refs[name] != "") })
+	unlisted = max(len(names)-maxMoves, 0)
+	names = names[:len(names)-unlisted]
+	// New refs are deleted first, since a/b stands in the way of a. HEAD's own branch comes last.
+	sortBy(func(name string) int { return firstTrue(before.Refs[name] == "" && name != ours, name != ours) })
+	for _, name := range names {
+		move := refChange(name, before, after)
+		branch, isBranch := strings.CutPrefix(name, branchPrefix)
+		switch {
+		case move.From == "":
+			move.Command = command("update-ref", "-d", name, move.To)
+		case move.To == "" && isBranch && !strings.HasPrefix(branch, "-") && branch != "HEAD" && branch != "@":
+			move.Command = command("branch", branch, move.From)
+		default:
+			move.Command = command("update-ref", name, move.From, move.To)
+		}
+		moves = append(moves, move)
+	}
+	return moves, unlisted
+}
+
+// firstTrue returns the index of the first condition that holds, or their number.
+func firstTrue(conditions ...bool) int {
+	return slices.Index(append(conditions, true), true)
+}
+
+func refChange(name string, before, after State) Move {
+	move := Move{What: name, From: before.Refs[name], To: after.Refs[name]}
+	switch {
+	case move.From == "":
+		move.Text = fmt.Sprintf("%s was created at %s", describeRef(name), abbreviate(move.To))
+	case move.To == "":
+		move.Text = fmt.Sprintf("%s was deleted; it was at %s", describeRef(name), abbreviate(move.From))
+	default:
+		move.Text = fmt.Sprintf("%s moved from %s to %s", describeRef(name), abbreviate(move.From), abbreviate(move.To))
+	}
+	return move
+}
+
+func describeRef(name string) string {
+	for _, kind := range [...][2]string{{branchPrefix, "branch "}, {tagPrefix, "tag "}, {remotePrefix, "remote-tracking branch "}} {
+		if short, ok := strings.CutPrefix(name, kind[0]); ok {
+			return kind[1] + short
+		}
+	}
+	return name
+}
+
+// headMove reports a change of branch or of a detached HEAD. A branch that moved under HEAD is that ref's move.
+func headMove(before, after State) (Move, bool) {
+	move := Move{What: "HEAD", From: cmp.Or(branchRef(before.Branch), before.Head), To: cmp.Or(branchRef(after.Branch), after.Head)}
+	move.Text = fmt.Sprintf("HEAD moved from %s to %s", headName(before), headName(after))
+	switch {
+	case before.Branch != "":
+		move.Command = command("symbolic-ref", "HEAD", move.From)
+	case after.Branch == "":
+		move.Command = command("update-ref", "--no-deref", "HEAD", before.Head, after.Head)
+	default:
+		move.Command = command("update-ref", "--no-deref", "HEAD", before.Head)
+	}
+	return move, move.From != move.To
+}
+
+func headName(s State) string {
+	if s.Branch == "" {
+		return abbreviate(s.Head) + " (detached)"
+	}
+	return describeRef(branchRef(s.Branch))
+}
+
+func place(s State) string {
+	if s.Branch == "" || s.Head == "" {
+		return "on " + headName(s)
+	}
+	return "on " + headName(s) + " at " + abbreviate(s.Head)
+}
+
+// stashMoves drops new entries oldest first, which keeps the others' numbers, and then stores the lost ones.
+func stashMoves(before, after []StashEntry) []Move {
+	var moves []Move
+	for _, n := range onlyIn(after, before) {
+		entry, name := after[n], fmt.Sprintf("stash@{%d}", n)
+		moves = append(moves, Move{
+			What: "stash", To: entry.ID,
+			Text: fmt.Sprintf("%s was added: %s", name, printable(entry.Message)),
+			// No stash commit is another's ancestor, so this proves that the number still means that entry.
+			Command: command("merge-base", "--is-ancestor", entry.ID, name) + " && " + command("stash", "drop", name),
+		})
+	}
+	for _, n := range onlyIn(before, after) {
+		entry := before[n]
+		moves = append(moves, Move{
+			What: "stash", From: entry.ID,
+			Text:    fmt.Sprintf("stash@{%d} was popped or dropped: %s", n, printable(entry.Message)),
+			Command: command("stash", "store", "-m", printable(entry.Message), entry.ID),
+		})
+	}
+	return moves
+}
+
+// onlyIn returns the indexes of the entries that others lacks, oldest first.
+func onlyIn(entries, others []StashEntry) []int {
+	left := map[string]int{}
+	for _, entry := range others {
+		left[entry.ID]++
+	}
+	var indexes []int
+	for n, entry := range slices.Backward(entries) {
+		if left[entry.ID]--; left[entry.ID] < 0 {
+			indexes = append(indexes, n)
+		}
+	}
+	return indexes
+}
+
+func abbreviate(id string) string { return id[:min(len(id), 10)] }
+
+func plural(n int, one, many string) string {
+	if n == 1 {
+		return "1 " + one
+	}
+	return fmt.Sprint(n, " ", many)
+}
+
+func printable(message string) string {
+	return strings.Join(strings.FieldsFunc(message, unicode.IsControl), " ")
+}
+
+func command(args ...string) string {
+	line := "git"
+	for _, arg := range args {
+		if arg == "" || strings.ContainsFunc(arg, needsQuotes) {
+			arg = "'" + strings.ReplaceAll(arg, "'", `'\''`) + "'"
+		}
+		line += " " + arg
+	}
+	return line
+}
+
+func needsQuotes(r rune) bool {
+	return r > unicode.MaxASCII || !unicode.IsLetter(r) && !unicode.IsDigit(r) && !strings.ContainsRune("/._-", r)
+}
