@@ -1,0 +1,190 @@
+// Package install puts the binary and the plugin in place, and registers them through `claude plugin`.
+// It never edits Claude Code's settings itself.
+//
+//	<state>/checkpoint          the binary
+//	<state>/marketplace/        a local marketplace, which Claude Code runs in place
+//	<state>/marketplace/check/  the plugin, with the binary again in bin/
+package install
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path"
+	"path/filepath"
+	"strings"
+
+	"checkpoint/internal/config"
+	"checkpoint/internal/problem"
+	"checkpoint/plugin"
+)
+
+const marketplaceFolder = "marketplace"
+
+// Options say what to install and for whom.
+type Options struct {
+	Settings config.Settings
+	Env      config.Env // `claude` is found on its PATH, and runs with it
+	Binary   string     // the running executable
+	Version  string
+}
+
+// Action is what a [Report] tells of.
+type Action string
+
+// The actions.
+const (
+	Installed    Action = "installed"
+	Upgraded     Action = "upgraded" // an earlier install was replaced, perhaps by the same version
+	Uninstalled  Action = "uninstalled"
+	NotInstalled Action = "not_installed" // there was nothing to uninstall
+)
+
+// Report says what was done, and where.
+type Report struct {
+	Action          Action `json:"action"`
+	Version         string `json:"version,omitempty"`
+	PreviousVersion string `json:"previous_version,omitempty"`
+	Binary          string `json:"binary,omitempty"`
+	Plugin          string `json:"plugin,omitempty"` // its folder
+	History         string `json:"history"`          // the state folder
+	// Notes are what the person should know or do next. Each is lower-case and ends without a full stop.
+	Notes []string `json:"notes,omitempty"`
+}
+
+func (o Options) version() string        { return strings.TrimPrefix(o.Version, "v") }
+func (o Options) binaryPath() string     { return filepath.Join(o.Settings.Home, "checkpoint"+exeSuffix) }
+func (o Options) marketplaceDir() string { return filepath.Join(o.Settings.Home, marketplaceFolder) }
+
+// Setup installs or upgrades the binary and the plugin, and enables the plugin. Running sessions
+// find a whole binary at every moment, and a failed write leaves the earlier install as it was.
+func Setup(ctx context.Context, o Options) (Report, error) {
+	claude, err := findClient(o)
+	if err != nil {
+		return Report{}, problem.New("%w", err).Hint(
+			"install Claude Code or put it on PATH, then run this again; `checkpoint setup --dir DIR` writes the plugin without it")
+	}
+	before, err := claude.registration(ctx)
+	if err != nil {
+		return Report{}, err
+	}
+	if before.foreign(o) {
+		return Report{}, problem.New("Claude Code already has another marketplace named %q", plugin.Marketplace).Hint(
+			"remove it with `claude plugin marketplace remove %s`, or use `checkpoint setup --dir DIR`", plugin.Marketplace)
+	}
+	if err := writeMarketplace(o); err != nil {
+		return Report{}, problem.New("cannot install into %s: %w", o.Settings.Home, err).Hint(
+			"free some space or mend the folder's permissions, then run this again")
+	}
+	if err := claude.register(ctx, o.marketplaceDir(), before); err != nil {
+		return Report{}, err
+	}
+
+	report := Report{
+		Action:  Installed,
+		Version: o.version(),
+		Binary:  o.binaryPath(),
+		Plugin:  filepath.Join(o.marketplaceDir(), plugin.Name),
+		History: o.Settings.Home,
+		Notes:   []string{"sessions that are already open load the plugin after /reload-plugins or a restart"},
+	}
+	if before.plugin != nil {
+		report.Action, report.PreviousVersion = Upgraded, before.plugin.version()
+	}
+	report.note(before.otherHomeNote(o), homeNote(o), pathNote(o))
+	return report, nil
+}
+
+func writeMarketplace(o Options) error {
+	pluginFiles, err := plugin.Files(o.version())
+	if err != nil {
+		return err
+	}
+	catalogue, err := json.MarshalIndent(map[string]any{
+		"name":        plugin.Marketplace,
+		"description": "The plugin that `checkpoint setup` installs",
+		"owner":       map[string]string{"name": "The checkpoint authors"},
+		"plugins":     []map[string]string{{"name": plugin.Name, "source": "./" + plugin.Name}},
+	}, "", "  ")
+	if err != nil {
+		return err
+	}
+	files := map[string][]byte{".claude-plugin/marketplace.json": catalogue}
+	for name, data := range pluginFiles {
+		files[path.Join(plugin.Name, name)] = data
+	}
+	return bundle{
+		dir:        o.marketplaceDir(),
+		version:    o.version(),
+		files:      files,
+		executable: o.Binary,
+		binary:     path.Join(plugin.Name, plugin.Binary) + exeSuffix,
+		twin:       o.binaryPath(),
+		mode:       0o700,
+	}.write()
+}
+
+// WritePlugin writes a self-contained plugin to dir, for `claude --plugin-dir`.
+// dir must be new, empty or written by an earlier call.
+func WritePlugin(dir string, o Options) (Report, error) {
+	dir, err := filepath.Abs(dir)
+	if err != nil {
+		return Report{}, err
+	}
+	files, err := plugin.Files(o.version())
+	if err != nil {
+		return Report{}, err
+	}
+	contents := bundle{dir: dir, version: o.version(), files: files, executable: o.Binary, binary: plugin.Binary + exeSuffix, mode: 0o755}
+	if err := contents.checkVacant(); err != nil {
+		return Report{}, problem.New("cannot write the plugin to %s: %w", dir, err).Hint("name a new or empty folder")
+	}
+	report := Report{Action: Installed, Version: o.version(), Binary: contents.path(contents.binary), Plugin: dir, History: o.Settings.Home}
+	if earlier, found := readReceipt(dir); found {
+		report.Action, report.PreviousVersion = Upgraded, earlier.Version
+	}
+	if err := contents.write(); err != nil {
+		return Report{}, problem.New("cannot write the plugin to %s: %w", dir, err).Hint("free some space, or name another folder")
+	}
+	report.note("load it with: claude --plugin-dir "+shellWord(dir), homeNote(o))
+	return report, nil
+}
+
+// Uninstall removes what [Setup] added, and keeps the history.
+func Uninstall(ctx context.Context, o Options) (Report, error) {
+	claude, err := findClient(o)
+	if err != nil {
+		return Report{}, problem.New("%w", err).Hint(
+			"put it on PATH and run this again; if Claude Code is gone, delete %s and %s", o.marketplaceDir(), o.binaryPath())
+	}
+	before, err := claude.registration(ctx)
+	if err != nil {
+		return Report{}, err
+	}
+	report := Report{Action: NotInstalled, History: o.Settings.Home}
+	if !before.foreign(o) && (before.marketplace != nil || before.plugin != nil) {
+		if err := claude.unregister(ctx, before); err != nil {
+			return Report{}, err
+		}
+		report.Action = Uninstalled
+		report.note("restart the sessions that are open: their hooks fail until then", before.otherHomeNote(o))
+	}
+	if earlier, found := readReceipt(o.marketplaceDir()); found {
+		report.Action, report.PreviousVersion = Uninstalled, earlier.Version
+		err := os.Remove(o.binaryPath())
+		if errors.Is(err, fs.ErrNotExist) {
+			err = nil
+		}
+		if err := errors.Join(err, os.RemoveAll(o.marketplaceDir())); err != nil {
+			return report, problem.New("the plugin is off, but some of its files remain: %w", err).
+				Hint("delete them by hand").WithKind(problem.Partial)
+		}
+	}
+	if _, err := os.Stat(report.History); err == nil {
+		report.note(fmt.Sprintf("the history is kept in %s; delete that folder to erase it", report.History))
+	}
+	return report, nil
+}

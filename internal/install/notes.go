@@ -1,0 +1,74 @@
+package install
+
+import (
+	"bytes"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strconv"
+
+	"mvdan.cc/sh/v3/syntax"
+
+	"checkpoint/internal/config"
+)
+
+// note adds the notes that are not empty.
+func (r *Report) note(notes ...string) {
+	for _, note := range notes {
+		if note != "" {
+			r.Notes = append(r.Notes, note)
+		}
+	}
+}
+
+// homeNote warns that hooks take the state folder from Claude Code's environment, not from this one.
+func homeNote(o Options) string {
+	usual, err := config.Load(config.Env{"HOME=" + o.Settings.UserHome})
+	if err != nil || usual.Home == o.Settings.Home {
+		return ""
+	}
+	variable := "CHECKPOINT_HOME"
+	if o.Env.Get(variable) == "" {
+		variable = "XDG_STATE_HOME"
+	}
+	return fmt.Sprintf("set %s=%s wherever you start Claude Code; without it, sessions are recorded in %s instead",
+		variable, shellWord(o.Env.Get(variable)), usual.Home)
+}
+
+// pathNote says how to make `checkpoint` mean the installed binary, unless it already does.
+func pathNote(o Options) string {
+	found := findProgram(pathDirs(o.Env), "checkpoint")
+	switch {
+	case found == "":
+		return fmt.Sprintf("to run `checkpoint` by name, add this to your shell's profile: export PATH=%s:\"$PATH\"", shellWord(o.Settings.Home))
+	case !sameContents(found, o.binaryPath()):
+		return fmt.Sprintf("`checkpoint` on your PATH is another build (%s); replace it with a link to %s", found, o.binaryPath())
+	}
+	return ""
+}
+
+// otherHomeNote points to the state folder of an earlier setup that used another one.
+func (r registration) otherHomeNote(o Options) string {
+	if r.marketplace == nil || r.marketplace.isAt(o.marketplaceDir()) {
+		return ""
+	}
+	if _, found := readReceipt(r.marketplace.Path); !found {
+		return ""
+	}
+	return fmt.Sprintf("the earlier setup used %s, which is left as it is, with its history", filepath.Dir(r.marketplace.Path))
+}
+
+func sameContents(a, b string) bool {
+	first, errA := os.ReadFile(a)
+	second, errB := os.ReadFile(b)
+	return errA == nil && errB == nil && bytes.Equal(first, second)
+}
+
+// shellWord quotes text for a command that the person will paste.
+func shellWord(text string) string {
+	word, err := syntax.Quote(text, syntax.LangBash)
+	if err != nil {
+		return strconv.Quote(text)
+	}
+	return word
+}
