@@ -1,0 +1,9 @@
+//go:build !linux
+
+package rig
+
+import "errors"
+
+func rerunIsolated() error { return errors.New("only Linux has them") }
+
+func raiseLoopback() {}
