@@ -16,6 +16,7 @@ type Conflict struct {
 // when they overlap or touch, unless they are the same. Where there are conflicts, merged holds their
 // Theirs lines and no markers, so it is only for a caller who means to overrule ours.
 //
+// Where repeated lines allow several shortest alignments, git may pick another and so reach another result.
 // Binary content, and text that cannot be compared in time, is a single conflict that lists no lines.
 func Merge(base, ours, theirs []byte) (merged []byte, conflicts []Conflict) {
 	return merge(base, ours, theirs, mergeDeadline)
