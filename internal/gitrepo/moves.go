@@ -23,6 +23,7 @@ type Move struct {
 // Moves says what moved. Run from top to bottom, the commands put it back and change no working file; where
 // HEAD's commit changes they also reset the index. One that would move or delete a ref or a stash entry fails
 // if that has changed again since, so it cannot discard later work. Dropped stash entries return as the newest.
+// Remote-tracking branches, and those in use in another worktree, get no command.
 func Moves(before, after State) []Move {
 	switch {
 	case before.Digest() == after.Digest():
@@ -89,6 +90,8 @@ func refMoves(names []string, before, after State) (moves []Move, unlisted int) 
 		move := refChange(name, before, after)
 		branch, isBranch := strings.CutPrefix(name, branchPrefix)
 		switch {
+		case name != ours && slices.Contains(after.Elsewhere, name):
+			move.Text += ", and is checked out in another worktree" // most likely someone else's work
 		case move.From == "":
 			move.Command = command("update-ref", "-d", name, move.To)
 		case move.To == "" && isBranch && !strings.HasPrefix(branch, "-") && branch != "HEAD" && branch != "@":

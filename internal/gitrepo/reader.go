@@ -24,18 +24,20 @@ type Reader struct {
 	mu    sync.Mutex
 	last  *reading
 	state State
+	err   error
 }
 
 // NewReader returns a Reader for the work tree whose top is workTree. It reads nothing yet.
 func NewReader(workTree string) *Reader { return &Reader{workTree: workTree} }
 
-// State returns the present state. When nothing has moved, that costs a few stat calls and one for each folder of refs.
+// State returns the present state. When nothing has moved, that costs
+// a few stat calls and one for each folder of refs and each worktree.
 // After an error the state is unknown, which is not the same as the zero State.
 func (r *Reader) State() (State, error) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if r.last != nil && !slices.ContainsFunc(r.last.stamps, func(s stamp) bool { return !s.holds() }) {
-		return r.state, nil
+		return r.state, r.err
 	}
 	next := &reading{batches: map[string]batch{}}
 	if r.last != nil {
@@ -51,13 +53,13 @@ func (r *Reader) State() (State, error) {
 		return State{}, nil
 	}
 	state, err := next.read()
-	if err != nil {
+	if err != nil && !gitRefused(err) {
 		return State{}, err
 	}
 	state.digest = state.Digest()
 	next.earlier = nil
-	r.last, r.state = next, state
-	return state, nil
+	r.last, r.state, r.err = next, state, err
+	return state, err
 }
 
 // reading is one pass over a repository, and the stamps of all that it depended on.
@@ -92,8 +94,9 @@ func (r *reading) read() (State, error) {
 	}
 	head = strings.TrimSpace(head)
 	if symbolicTarget(head) == reftableHead {
-		r.watch(r.dirs.Git, "reftable/tables.list")
-		r.watch(r.dirs.Common, "reftable/tables.list")
+		for _, dir := range append(r.linkedDirs(), ".") {
+			r.watch(r.dirs.Common, dir+"/reftable/tables.list")
+		}
 		return askGit(r.dirs)
 	}
 	if !isObjectID(head) && !isRefName(symbolicTarget(head)) {
@@ -121,6 +124,7 @@ func (r *reading) read() (State, error) {
 	}
 	stashTip := state.Refs[stashRef]
 	delete(state.Refs, stashRef)
+	state.Elsewhere = r.otherCheckouts(state)
 	state.Stash, err = r.readStash(stashTip)
 	return state, err
 }
@@ -221,6 +225,41 @@ func parseRefs(text string) map[string]string {
 		}
 	}
 	return refs
+}
+
+// linkedDirs returns the linked worktrees' own folders, from the common one.
+func (r *reading) linkedDirs() (dirs []string) {
+	entries, _ := os.ReadDir(r.watch(r.dirs.Common, "worktrees").path)
+	for _, entry := range entries {
+		dirs = append(dirs, "worktrees/"+entry.Name())
+	}
+	return dirs
+}
+
+// otherCheckouts returns the value for [State.Elsewhere]. A worktree that cannot be read has nothing checked out.
+func (r *reading) otherCheckouts(state State) []string {
+	dirs := r.linkedDirs()
+	if r.dirs.Linked && filepath.Base(r.dirs.Common) == ".git" { // a bare repository's HEAD is no checkout
+		dirs = append(dirs, ".")
+	}
+	var refs []string
+	for _, dir := range dirs {
+		head, _ := r.text(r.dirs.Common, dir+"/HEAD")
+		refs = append(refs, symbolicTarget(head))
+	}
+	return otherBranches(state, refs)
+}
+
+// otherBranches sorts checked-out refs, and leaves out the state's own branch and any that does not exist.
+func otherBranches(state State, refs []string) []string {
+	var others []string
+	for _, ref := range refs {
+		if state.Refs[ref] != "" && ref != branchRef(state.Branch) {
+			others = append(others, ref)
+		}
+	}
+	slices.Sort(others)
+	return others
 }
 
 // readStash reads the stash's reflog, whose lines are "OLD NEW WHO WHEN\tMESSAGE", oldest first.

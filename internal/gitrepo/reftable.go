@@ -44,6 +44,8 @@ func askGit(dirs Dirs) (State, error) {
 		Branch: branchName(ask("symbolic-ref", "--quiet", "HEAD")),
 		Head:   ask("rev-parse", "--quiet", "--verify", "HEAD"),
 	}
+	checkedOut := ask("for-each-ref", "--format=%(if)%(worktreepath)%(then)%(refname)%(end)", branchPrefix)
+	state.Elsewhere = otherBranches(state, strings.Split(checkedOut, "\n"))
 	if state.Refs[stashRef] != "" {
 		delete(state.Refs, stashRef)
 		for line := range strings.Lines(ask("log", "--walk-reflogs", "--no-show-signature", "--format=%H %gs", stashRef, "--")) {
@@ -57,4 +59,11 @@ func askGit(dirs Dirs) (State, error) {
 			Hint("put git 2.45 or later on PATH to have moves of branches recorded")
 	}
 	return state, nil
+}
+
+// gitRefused reports whether git ran and failed, as one too old for reftable does.
+// That is not worth asking again until the tables change.
+func gitRefused(err error) bool {
+	exit, ok := errors.AsType[*exec.ExitError](err)
+	return ok && exit.Exited()
 }

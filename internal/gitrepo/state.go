@@ -28,6 +28,8 @@ type State struct {
 	Refs   map[string]string // object ids by full name, without symbolic refs, the stash and tools' scratch refs
 	Stash  []StashEntry      // newest first, so that index n is stash@{n}
 
+	Elsewhere []string // full names of the branches that other worktrees have checked out, sorted
+
 	digest string
 }
 
@@ -41,6 +43,7 @@ type StashEntry struct {
 func (s State) Exists() bool { return s.Branch != "" || s.Head != "" }
 
 // Digest is equal for equal states, and empty for the zero State.
+// It also changes when another worktree switches branches, which is no [Move].
 func (s State) Digest() string {
 	if s.digest != "" || !s.Exists() {
 		return s.digest
@@ -67,6 +70,9 @@ func (s State) Encode() []byte {
 	for _, entry := range s.Stash {
 		add("stash", entry.ID, entry.Message)
 	}
+	for _, name := range s.Elsewhere {
+		add("elsewhere", "", name)
+	}
 	return data
 }
 
@@ -91,6 +97,8 @@ func DecodeState(data []byte) (State, error) {
 			state.Refs[text] = id
 		case whole && kind == "stash" && isObjectID(id):
 			state.Stash = append(state.Stash, StashEntry{id, text})
+		case whole && kind == "elsewhere" && isRefName(text):
+			state.Elsewhere = append(state.Elsewhere, text)
 		default:
 			return State{}, damagedState(fmt.Sprintf("it has the line %.80q", line))
 		}
