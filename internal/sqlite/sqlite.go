@@ -253,3 +253,21 @@ func SetAside(path string) (string, error) {
 	}
 	return aside, nil
 }
+
+// Scour rebuilds the file and clears the log. Unlike [DB.Erase] it also removes what earlier, ordinary
+// deletions left in pages that are still in use. It needs room for a second copy.
+func (db *DB) Scour() error {
+	return db.Erase(func() error {
+		// The copy must be on disk, beside the original: it may be larger than memory.
+		copyPath := db.path + ".rebuilt"
+		defer os.Remove(copyPath)
+		_ = os.Remove(copyPath)
+		if err := createPrivately(copyPath); err != nil {
+			return err
+		}
+		if err := db.Exec("VACUUM INTO ?", copyPath); err != nil {
+			return err
+		}
+		return db.conn.Restore("main", copyPath)
+	})
+}

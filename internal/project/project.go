@@ -1,0 +1,217 @@
+// Package project says which project a folder or a session belongs to, and where its history is kept.
+package project
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"checkpoint/internal/config"
+	"checkpoint/internal/problem"
+	"checkpoint/internal/safefile"
+)
+
+// Project is a folder and the place of its history. Neither need exist.
+type Project struct {
+	Root string // resolved
+	Dir  string // in the state folder
+	// Broad is set for the home folder and /, which get no whole-tree snapshot.
+	Broad bool
+}
+
+// At returns the project whose root is the resolved path root.
+func At(settings config.Settings, root string) Project {
+	return Project{Root: root, Dir: filepath.Join(settings.Home, "projects", FileName(filepath.Base(root), root)), Broad: isBroad(settings, root)}
+}
+
+// FileName returns a safe, recognisable file name that is unique to key.
+func FileName(label, key string) string {
+	label = strings.Map(func(r rune) rune {
+		if r >= 'a' && r <= 'z' || r >= 'A' && r <= 'Z' || r >= '0' && r <= '9' || r == '-' || r == '_' {
+			return r
+		}
+		return -1
+	}, label)
+	sum := sha256.Sum256([]byte(key))
+	return strings.TrimLeft(label[:min(len(label), 16)]+"-", "-") + hex.EncodeToString(sum[:8])
+}
+
+func isBroad(settings config.Settings, dir string) bool {
+	return dir == filepath.Dir(dir) || settings.UserHome != "" && dir == Resolve(settings.UserHome)
+}
+
+// Find returns the project of a command run in dir, which may have been deleted: the git work tree around
+// it, else the nearest folder around it that has a history, else dir itself.
+func Find(settings config.Settings, dir string) (Project, error) {
+	dir = Resolve(dir)
+	home := Resolve(settings.UserHome)
+	var recorded *Project
+	for up := dir; up != filepath.Dir(up) && up != home; up = filepath.Dir(up) {
+		candidate := At(settings, up)
+		if isWorkTree(up) {
+			if recorded != nil && !candidate.HasHistory() {
+				break // its own .git was deleted, or the repository around it is not the agent's
+			}
+			return candidate, nil
+		}
+		if recorded == nil && candidate.HasHistory() {
+			if recorded = &candidate; !exists(up) {
+				break
+			}
+		}
+	}
+	if recorded != nil {
+		return *recorded, nil
+	}
+	found := At(settings, dir)
+	if info, err := os.Stat(dir); (err != nil || !info.IsDir()) && !found.HasHistory() {
+		return found, problem.New("%s is not a folder, and no history is kept for it", dir).Hint("check the path")
+	}
+	return found, nil
+}
+
+// workTreeAround returns the git work tree around the resolved path dir, never the home folder or /.
+func workTreeAround(settings config.Settings, dir string) (string, bool) {
+	for up := dir; up != filepath.Dir(up); up = filepath.Dir(up) {
+		if isWorkTree(up) {
+			return up, !isBroad(settings, up)
+		}
+	}
+	return "", false
+}
+
+func isWorkTree(dir string) bool { return exists(filepath.Join(dir, ".git")) }
+
+func exists(path string) bool {
+	_, err := os.Lstat(path)
+	return err == nil
+}
+
+// IsLinkedWorktree reports whether dir was made by `git worktree add`. A submodule's .git is a file too,
+// but its folder in the repository has no commondir.
+func IsLinkedWorktree(dir string) bool {
+	marker := filepath.Join(dir, ".git")
+	if info, err := os.Lstat(marker); err != nil || !info.Mode().IsRegular() || info.Size() > 8192 {
+		return false
+	}
+	data, _ := os.ReadFile(marker)
+	gitDir, ok := strings.CutPrefix(strings.TrimSpace(string(data)), "gitdir: ")
+	if !filepath.IsAbs(gitDir) {
+		gitDir = filepath.Join(dir, gitDir)
+	}
+	return ok && (exists(filepath.Join(gitDir, "commondir")) || !exists(gitDir) && filepath.Base(filepath.Dir(gitDir)) == "worktrees")
+}
+
+// Resolve returns path made absolute, with the links resolved in as much of it as exists.
+func Resolve(path string) string {
+	path, _ = filepath.Abs(path) // fails only without a working folder, which callers have dealt with
+	missing := ""
+	for {
+		resolved, err := filepath.EvalSymlinks(path)
+		if err == nil {
+			return filepath.Join(resolved, missing)
+		}
+		if path == filepath.Dir(path) {
+			return filepath.Join(path, missing)
+		}
+		path, missing = filepath.Dir(path), filepath.Join(filepath.Base(path), missing)
+	}
+}
+
+// ResolveParent is [Resolve] for a path whose last part, if it is a link, is itself what is meant.
+func ResolveParent(path string) string {
+	return filepath.Join(Resolve(filepath.Dir(path)), filepath.Base(path))
+}
+
+// Locate returns an absolute path as steps name it: slash-separated and relative to the project
+// ("" for the root itself), or absolute outside it.
+func (p Project) Locate(abs string) string {
+	if rel, inside := relativeTo(p.Root, abs); inside {
+		return filepath.ToSlash(rel)
+	}
+	return filepath.ToSlash(abs)
+}
+
+// Abs is the inverse of [Project.Locate].
+func (p Project) Abs(path string) string {
+	if filepath.IsAbs(path) {
+		return filepath.FromSlash(path)
+	}
+	return filepath.Join(p.Root, path)
+}
+
+func relativeTo(dir, path string) (string, bool) {
+	if path == dir {
+		return "", true
+	}
+	return strings.CutPrefix(path, strings.TrimSuffix(dir, string(filepath.Separator))+string(filepath.Separator))
+}
+
+// Contains reports whether the clean absolute path is dir or lies below it.
+func Contains(dir, path string) bool {
+	_, inside := relativeTo(dir, path)
+	return inside
+}
+
+// StorePath returns the path of the project's database.
+func (p Project) StorePath() string { return filepath.Join(p.Dir, "store.db") }
+
+// RulesPath returns the path of the person's ignore rules.
+func (p Project) RulesPath() string { return filepath.Join(p.Dir, "ignore") }
+
+// ArtifactsDir returns the folder of plain copies of displaced files.
+func (p Project) ArtifactsDir() string { return filepath.Join(p.Dir, "artifacts") }
+
+// HasHistory reports whether anything was ever recorded for the project.
+func (p Project) HasHistory() bool { return exists(p.StorePath()) }
+
+// Vanished reports whether the project's folder is gone.
+func (p Project) Vanished() bool { return !exists(p.Root) }
+
+// Register creates the project's place in the state folder.
+func (p Project) Register() error {
+	path := filepath.Join(p.Dir, "root")
+	if known, _ := os.ReadFile(path); string(known) == p.Root {
+		return nil
+	}
+	if err := safefile.Write(path, []byte(p.Root), safefile.Synced); err != nil {
+		return problem.New("cannot write to the state folder: %w", err).Hint("free some space or mend its permissions, or set CHECKPOINT_HOME")
+	}
+	// The folder may have been made by hand, with the usual open mode. If it is not ours to change, what is in it is still private.
+	_ = os.Chmod(filepath.Dir(filepath.Dir(p.Dir)), safefile.DirMode)
+	return nil
+}
+
+// All returns every project that has a place in the state folder.
+func All(settings config.Settings) ([]Project, error) {
+	dir := filepath.Join(settings.Home, "projects")
+	entries, err := os.ReadDir(dir)
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return nil, err
+	}
+	var all []Project
+	for _, entry := range entries {
+		root, err := os.ReadFile(filepath.Join(dir, entry.Name(), "root"))
+		if found := At(settings, string(root)); err == nil && filepath.Base(found.Dir) == entry.Name() {
+			all = append(all, found)
+		}
+	}
+	return all, nil
+}
+
+// DiskUse returns the bytes of the files in and below dir.
+func DiskUse(dir string) (bytes int64) {
+	_ = filepath.WalkDir(dir, func(_ string, entry fs.DirEntry, err error) error {
+		if err == nil && entry.Type().IsRegular() {
+			if info, err := entry.Info(); err == nil {
+				bytes += info.Size()
+			}
+		}
+		return nil // what cannot be read cannot be counted
+	})
+	return bytes
+}

@@ -1,0 +1,72 @@
+package project
+
+import (
+	"os"
+	"path/filepath"
+	"time"
+
+	"checkpoint/internal/config"
+	"checkpoint/internal/safefile"
+)
+
+// Follow returns the project of a session that is now in cwd, and the one that it was in before, which is
+// usually the same. A session keeps its project across cd, and changes it only on entering a linked
+// worktree or a repository outside it. launchDir, if known, is where the agent was started.
+func Follow(settings config.Settings, session, cwd, launchDir string) (now, before Project) {
+	cwd = Resolve(cwd)
+	before, known := OfSession(settings, session)
+	if !known {
+		start := cwd
+		if launchDir != "" && Contains(Resolve(launchDir), cwd) {
+			start = Resolve(launchDir)
+		}
+		if root, found := workTreeAround(settings, start); found {
+			start = root
+		}
+		before = At(settings, start)
+	}
+	now = before
+	if cwd != before.Root {
+		root, found := workTreeAround(settings, cwd)
+		outside := before.Broad || !Contains(before.Root, cwd)
+		if found && root != before.Root && (outside || Contains(before.Root, root) && IsLinkedWorktree(root)) {
+			now = At(settings, root)
+		}
+	}
+	if !known {
+		before = now
+	}
+	if session != "" && (!known || now != before) {
+		// If this fails, the next event works the project out again, and the store's failure is what gets reported.
+		_ = safefile.Write(sessionPath(settings, session), []byte(now.Root), safefile.Atomic)
+	}
+	return now, before
+}
+
+// OfSession returns the project that a session was last in.
+func OfSession(settings config.Settings, session string) (Project, bool) {
+	root, err := os.ReadFile(sessionPath(settings, session))
+	if session == "" || err != nil || !filepath.IsAbs(string(root)) {
+		return Project{}, false
+	}
+	return At(settings, string(root)), true
+}
+
+// ForgetSessions drops the note of which project a session is in, for sessions that began before a time.
+func ForgetSessions(settings config.Settings, before time.Time) {
+	dir := sessionsDir(settings)
+	entries, _ := os.ReadDir(dir)
+	for _, entry := range entries {
+		if info, err := entry.Info(); err == nil && info.ModTime().Before(before) {
+			_ = os.Remove(filepath.Join(dir, entry.Name()))
+		}
+	}
+}
+
+func sessionsDir(settings config.Settings) string {
+	return filepath.Join(settings.Home, "session-projects")
+}
+
+func sessionPath(settings config.Settings, session string) string {
+	return filepath.Join(sessionsDir(settings), FileName(session, session))
+}

@@ -1,0 +1,188 @@
+package store
+
+import (
+	"encoding/json"
+	"time"
+
+	"checkpoint/internal/proc"
+	"checkpoint/internal/sqlite"
+)
+
+// Head is the newest snapshot.
+type Head struct {
+	Snapshot ID        `json:"snapshot"`
+	Seen     time.Time `json:"seen"`          // when the files were last known to match it
+	Began    time.Time `json:"began"`         // how far back the history reaches; zero before the first snapshot
+	Git      string    `json:"git,omitempty"` // the digest of the stored git state
+	// Reversal is set while a restore or undo changes files, so that an interrupted one is noticed.
+	Reversal *Reversal `json:"reversal,omitempty"`
+}
+
+// Reversal is a restore or undo under way.
+type Reversal struct {
+	Kind     StepKind `json:"kind"`
+	Summary  string   `json:"summary"`
+	Session  string   `json:"session,omitempty"`
+	Finish   string   `json:"finish"` // the command that does the same again
+	Target   ID       `json:"target,omitzero"`
+	Captured []Path   `json:"captured,omitempty"`
+	Capture  ID       `json:"capture,omitzero"`
+}
+
+// Head returns the head, or the zero Head before the first snapshot.
+func (tx Tx) Head() (head Head, err error) {
+	data, err := tx.Meta("head")
+	if err == nil && data != nil {
+		err = json.Unmarshal(data, &head)
+	}
+	return head, err
+}
+
+// SetHead stores the head.
+func (tx Tx) SetHead(head Head) error {
+	data, err := json.Marshal(head)
+	if err != nil {
+		return err
+	}
+	return tx.SetMeta("head", data)
+}
+
+// Meta returns a value that the project keeps under a key, or nil.
+func (tx Tx) Meta(key string) (value []byte, err error) {
+	err = tx.db.Query("SELECT value FROM meta WHERE key = ?", []any{key}, func(row sqlite.Row) error {
+		value = row.ColumnBlob(0, nil)
+		return nil
+	})
+	return value, err
+}
+
+// SetMeta stores a value under a key. An empty value removes it.
+func (tx Tx) SetMeta(key string, value []byte) error {
+	if len(value) == 0 {
+		return tx.db.Exec("DELETE FROM meta WHERE key = ?", key)
+	}
+	return tx.db.Exec("INSERT OR REPLACE INTO meta VALUES (?, ?)", key, value)
+}
+
+// Call is a tool call that has been announced and may be changing files.
+type Call struct {
+	ID      string    `json:"id"`
+	Session string    `json:"session,omitempty"`
+	Agent   string    `json:"agent,omitempty"`
+	Prompt  string    `json:"prompt,omitempty"`
+	Turn    int64     `json:"turn,omitempty"`
+	Tool    string    `json:"tool"`
+	Summary string    `json:"summary,omitempty"`
+	Effects []Effect  `json:"effects,omitempty"`
+	Client  proc.ID   `json:"client,omitzero"`
+	Opened  time.Time `json:"opened"`
+	Step    int64     `json:"step"` // the newest step when it was announced
+
+	Editor  bool   `json:"editor,omitempty"`  // it changes only its Targets
+	Targets []Path `json:"targets,omitempty"` // absolute paths that it is expected to change
+
+	Captured []Path `json:"captured,omitempty"`
+	Pruned   []Path `json:"pruned,omitempty"` // those of Captured that are repositories about to lose objects
+	Capture  ID     `json:"capture,omitzero"`
+	Unsaved  []Path `json:"unsaved,omitempty"`
+
+	Unprotected bool   `json:"unprotected,omitempty"`
+	Asked       bool   `json:"asked,omitempty"`      // a permission dialog opened
+	Outlived    bool   `json:"outlived,omitempty"`   // a later call of its agent has ended
+	Quiet       bool   `json:"quiet,omitempty"`      // it seems to be over, though no hook said so
+	Background  string `json:"background,omitempty"` // the background task that carries it on
+}
+
+// PutCall stores an open call.
+func (tx Tx) PutCall(call Call) error {
+	detail, err := json.Marshal(call)
+	if err != nil {
+		return err
+	}
+	return tx.db.Exec("INSERT OR REPLACE INTO calls VALUES (?, ?, ?)", call.ID, idValue(call.Capture), string(detail))
+}
+
+// Calls returns the open calls.
+func (tx Tx) Calls() ([]Call, error) { return decodeRows[Call](tx, "SELECT detail FROM calls") }
+
+// DeleteCall closes a call.
+func (tx Tx) DeleteCall(id string) error { return tx.db.Exec("DELETE FROM calls WHERE id = ?", id) }
+
+// Session is what the history needs to know about an agent's session.
+type Session struct {
+	ID        string    `json:"id"`
+	Client    proc.ID   `json:"client,omitzero"`
+	Active    time.Time `json:"active"`
+	Ended     bool      `json:"ended,omitempty"`
+	Turn      int64     `json:"turn"`
+	TurnAfter int64     `json:"turn_after"` // the newest step when the turn began
+	Prompt    string    `json:"prompt,omitempty"`
+	Stopped   bool      `json:"stopped,omitempty"` // the turn is over
+	// Told holds, for the session ("") and each subagent, the newest restore or undo that it has heard of.
+	Told map[string]int64 `json:"told,omitempty"`
+}
+
+// PutSession stores a session.
+func (tx Tx) PutSession(session Session) error {
+	detail, err := json.Marshal(session)
+	if err != nil {
+		return err
+	}
+	return tx.db.Exec("INSERT OR REPLACE INTO sessions VALUES (?, ?)", session.ID, string(detail))
+}
+
+// Session returns a session, or the zero Session.
+func (tx Tx) Session(id string) (Session, error) {
+	found, err := decodeRows[Session](tx, "SELECT detail FROM sessions WHERE id = ?", id)
+	if len(found) == 0 {
+		return Session{}, err
+	}
+	return found[0], err
+}
+
+// Sessions returns all sessions.
+func (tx Tx) Sessions() ([]Session, error) {
+	return decodeRows[Session](tx, "SELECT detail FROM sessions")
+}
+
+// DeleteSession forgets a session. Its steps stay.
+func (tx Tx) DeleteSession(id string) error {
+	return tx.db.Exec("DELETE FROM sessions WHERE id = ?", id)
+}
+
+// decodeRows leaves out a row that does not decode: these records are short-lived and are made again.
+func decodeRows[T any](tx Tx, sql string, args ...any) ([]T, error) {
+	var values []T
+	err := tx.db.Query(sql, args, func(row sqlite.Row) error {
+		var value T
+		if json.Unmarshal(row.ColumnRawText(0), &value) == nil {
+			values = append(values, value)
+		}
+		return nil
+	})
+	return values, err
+}
+
+// AddNotice queues something to tell the person, unless its key was queued before.
+func (tx Tx) AddNotice(key, text string) error {
+	return tx.db.Exec("INSERT OR IGNORE INTO notices VALUES (?, ?, 0)", key, text)
+}
+
+// DeleteNotice lets a key be announced again.
+func (tx Tx) DeleteNotice(key string) error {
+	return tx.db.Exec("DELETE FROM notices WHERE key = ?", key)
+}
+
+// UntoldNotices returns the queued notices.
+func (tx Tx) UntoldNotices() (texts []string, err error) {
+	err = tx.db.Query("SELECT text FROM notices WHERE told = 0", nil, func(row sqlite.Row) error {
+		texts = append(texts, row.ColumnText(0))
+		return nil
+	})
+	return texts, err
+}
+
+// MarkNoticesTold empties the queue and keeps the keys.
+func (tx Tx) MarkNoticesTold() error {
+	return tx.db.Exec("UPDATE notices SET told = 1, text = '' WHERE told = 0")
+}

@@ -1,0 +1,272 @@
+package store
+
+import (
+	"encoding/json"
+	"fmt"
+	"math"
+	"strconv"
+	"strings"
+	"time"
+	"unicode/utf8"
+
+	"checkpoint/internal/gitrepo"
+	"checkpoint/internal/sqlite"
+)
+
+// StepKind says who made a step.
+type StepKind string
+
+// These values are stored, and shown to programs.
+const (
+	ToolStep    StepKind = "tool"
+	OutsideStep StepKind = "outside"
+	RestoreStep StepKind = "restore"
+	UndoStep    StepKind = "undo"
+)
+
+// Step is a change between two snapshots.
+type Step struct {
+	Number   int64
+	Kind     StepKind
+	Time     time.Time
+	Session  string
+	Turn     int64 // counts the session's turns
+	Call     string
+	UndoneBy int64
+
+	Before, After ID
+	// The captured trees hold what was saved of StepDetail.Captured, one entry for each path that existed.
+	CapturedBefore, CapturedAfter ID
+
+	StepDetail
+	Changes []Change
+}
+
+// StepDetail is the part of a step that no query selects by. It is stored as JSON.
+type StepDetail struct {
+	Since       time.Time `json:"since,omitzero"` // the changes were made between this and the step's time
+	Tool        string    `json:"tool,omitempty"`
+	Summary     string    `json:"summary,omitempty"`
+	Prompt      string    `json:"prompt,omitempty"` // the prompt's id
+	Agent       string    `json:"agent,omitempty"`
+	Doubt       string    `json:"doubt,omitempty"`      // why the attribution is uncertain
+	Overlapped  []string  `json:"overlapped,omitempty"` // other sessions that had a call running
+	Unprotected bool      `json:"unprotected,omitempty"`
+	EndsTurn    bool      `json:"ends_turn,omitempty"`
+
+	Captured []Path `json:"captured,omitempty"` // absolute paths
+	Unsaved  []Path `json:"unsaved,omitempty"`  // paths that changed, or may have, and were not saved
+
+	Branch  string         `json:"branch,omitempty"`
+	Head    string         `json:"head,omitempty"`
+	Git     []gitrepo.Move `json:"git,omitempty"`
+	Effects []Effect       `json:"effects,omitempty"`
+
+	Undoes     []int64 `json:"undoes,omitempty"`
+	Redo       bool    `json:"redo,omitempty"`
+	Unfinished string  `json:"unfinished,omitempty"` // the command that finishes an interrupted restore or undo
+}
+
+// Effect is something that a command did outside this machine's files, which no undo can take back.
+type Effect struct {
+	Kind    string `json:"kind"`
+	Command string `json:"command"`
+}
+
+// Path is a file name that survives JSON even if it is not UTF-8.
+type Path string
+
+// MarshalText quotes a path that JSON would alter.
+func (p Path) MarshalText() ([]byte, error) {
+	if !utf8.ValidString(string(p)) || strings.HasPrefix(string(p), `"`) {
+		return strconv.AppendQuote(nil, string(p)), nil
+	}
+	return []byte(p), nil
+}
+
+// UnmarshalText reads what MarshalText wrote.
+func (p *Path) UnmarshalText(text []byte) (err error) {
+	path := string(text)
+	if strings.HasPrefix(path, `"`) {
+		path, err = strconv.Unquote(path)
+	}
+	*p = Path(path)
+	return err
+}
+
+// ChangeKind is what happened to a path.
+type ChangeKind byte
+
+// These values are stored.
+const (
+	Added    ChangeKind = 'A'
+	Modified ChangeKind = 'M'
+	Deleted  ChangeKind = 'D'
+)
+
+func (k ChangeKind) String() string {
+	switch k {
+	case Added:
+		return "added"
+	case Deleted:
+		return "deleted"
+	default:
+		return "modified"
+	}
+}
+
+// Change names one path that a step changed: relative to the project, or absolute outside it.
+type Change struct {
+	Path  string
+	Kind  ChangeKind
+	Flags Flags  // Ignored and Folder
+	Other string // the other half of a rename
+}
+
+func encodeChanges(changes []Change) []byte {
+	var data []byte
+	for _, change := range changes {
+		data = append(AppendText(data, change.Path), byte(change.Kind), byte(change.Flags))
+		data = AppendText(data, change.Other)
+	}
+	return data
+}
+
+func decodeChanges(data []byte) ([]Change, bool) {
+	var changes []Change
+	in := Decoder{Data: data}
+	for len(in.Data) > 0 {
+		changes = append(changes, Change{in.Text(), ChangeKind(in.Byte()), Flags(in.Byte()), in.Text()})
+	}
+	return changes, !in.Failed
+}
+
+// PutStep stores a step. One without a number gets the next, which is never used again.
+func (tx Tx) PutStep(step *Step) error {
+	detail, err := json.Marshal(step.StepDetail)
+	if err != nil {
+		return err
+	}
+	var number any
+	if step.Number != 0 {
+		number = step.Number
+	}
+	err = tx.db.Exec("INSERT OR REPLACE INTO steps VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+		number, string(step.Kind), step.Time.UnixNano(), step.Session, step.Turn, step.Call, step.UndoneBy,
+		idValue(step.Before), idValue(step.After), idValue(step.CapturedBefore), idValue(step.CapturedAfter),
+		string(detail), encodeChanges(step.Changes))
+	if err == nil && step.Number == 0 {
+		step.Number = tx.db.LastID()
+	}
+	return err
+}
+
+func idValue(id ID) any {
+	if id.IsZero() {
+		return nil
+	}
+	return id[:]
+}
+
+func idColumn(row sqlite.Row, column int) (id ID) {
+	copy(id[:], row.ColumnRawBlob(column))
+	return id
+}
+
+// StepQuery selects steps. Its zero value selects all, newest first.
+type StepQuery struct {
+	After, Before int64 // step numbers, both exclusive
+	Session       string
+	Call          string
+	Kind          StepKind
+	Reversals     bool      // only restores and undos
+	Capturing     bool      // only steps with captured paths
+	Mentioning    string    // only steps whose list of changes holds this text: a quick first filter for a path
+	Until         time.Time // only steps made by then
+	OldestFirst   bool
+	Limit         int
+	Brief         bool // leave out the changes
+}
+
+// Steps returns the steps that a query selects.
+func (tx Tx) Steps(q StepQuery) ([]Step, error) {
+	sql := "SELECT number, kind, time, session, turn, call, undone_by, before, after, captured_before, captured_after, detail"
+	if !q.Brief {
+		sql += ", changes"
+	}
+	if q.Before == 0 {
+		q.Before = math.MaxInt64
+	}
+	sql += " FROM steps WHERE number > ? AND number < ?"
+	args := []any{q.After, q.Before}
+	where := func(wanted bool, condition string, arg ...any) {
+		if wanted {
+			sql, args = sql+" AND "+condition, append(args, arg...)
+		}
+	}
+	where(q.Session != "", "session = ?", q.Session)
+	where(q.Call != "", "call = ?", q.Call)
+	where(q.Kind != "", "kind = ?", string(q.Kind))
+	where(q.Reversals, "kind IN ('restore', 'undo')")
+	where(q.Capturing, "coalesce(captured_before, captured_after) IS NOT NULL")
+	where(q.Mentioning != "", "instr(changes, ?) > 0", []byte(q.Mentioning))
+	where(!q.Until.IsZero(), "time <= ?", q.Until.UnixNano())
+	sql += " ORDER BY number"
+	if !q.OldestFirst {
+		sql += " DESC"
+	}
+	if q.Limit == 0 {
+		q.Limit = -1
+	}
+
+	var steps []Step
+	err := tx.db.Query(sql+" LIMIT ?", append(args, q.Limit), func(row sqlite.Row) error {
+		step := Step{
+			Number: row.ColumnInt64(0), Kind: StepKind(row.ColumnText(1)), Time: time.Unix(0, row.ColumnInt64(2)),
+			Session: row.ColumnText(3), Turn: row.ColumnInt64(4), Call: row.ColumnText(5), UndoneBy: row.ColumnInt64(6),
+			Before: idColumn(row, 7), After: idColumn(row, 8), CapturedBefore: idColumn(row, 9), CapturedAfter: idColumn(row, 10),
+		}
+		sound := json.Unmarshal(row.ColumnRawText(11), &step.StepDetail) == nil
+		if !q.Brief && sound {
+			step.Changes, sound = decodeChanges(row.ColumnRawBlob(12))
+		}
+		if !sound {
+			// Its snapshots still say what changed, so one bad row must not hide the rest of the log.
+			step.StepDetail, step.Changes = StepDetail{Doubt: fmt.Sprintf("the record of step %d is damaged", step.Number)}, nil
+		}
+		steps = append(steps, step)
+		return nil
+	})
+	return steps, err
+}
+
+// Step returns one step.
+func (tx Tx) Step(number int64) (Step, bool, error) {
+	if number < 1 || number == math.MaxInt64 {
+		return Step{}, false, nil
+	}
+	steps, err := tx.Steps(StepQuery{After: number - 1, Before: number + 1})
+	if len(steps) == 0 {
+		return Step{}, false, err
+	}
+	return steps[0], true, err
+}
+
+// StepRange returns the oldest kept step's number, or 0, and the highest number ever given.
+func (tx Tx) StepRange() (oldest, newest int64, err error) {
+	if oldest, err = tx.db.Int("SELECT min(number) FROM steps"); err != nil {
+		return 0, 0, err
+	}
+	newest, err = tx.db.Int("SELECT seq FROM sqlite_sequence WHERE name = 'steps'")
+	return oldest, newest, err
+}
+
+// SetUndoneBy marks a step as taken back by another, or with 0 as standing.
+func (tx Tx) SetUndoneBy(number, by int64) error {
+	return tx.db.Exec("UPDATE steps SET undone_by = ? WHERE number = ?", by, number)
+}
+
+// DeleteStepsThrough deletes the steps up to and including a number.
+func (tx Tx) DeleteStepsThrough(number int64) error {
+	return tx.db.Exec("DELETE FROM steps WHERE number <= ?", number)
+}

@@ -1,0 +1,325 @@
+package worktree
+
+import (
+	"context"
+	"errors"
+	"io/fs"
+	"os"
+	"runtime"
+	"slices"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"syscall"
+	"time"
+
+	"checkpoint/internal/project"
+	"checkpoint/internal/store"
+)
+
+// walker brings nodes up to date with the disk, short of reading files: those it marks unread.
+type walker struct {
+	ctx   context.Context
+	rules *rules
+	watch func(dir string) // called before each folder is listed; may be nil
+	tick  time.Duration    // coarsens times, to stand in for file systems that do
+
+	// capturing takes in what a project's snapshot leaves out by design, and leaves out the project.
+	capturing bool
+
+	slots    chan struct{}
+	newLinks atomic.Bool // a file gained a name, so its other names may have changed unseen
+
+	mu     sync.Mutex
+	staged []string
+}
+
+// place is where in the walk a folder is.
+type place struct {
+	path  string
+	depth int
+	hint  *hint
+	fresh bool // files that keep changing are saved too
+}
+
+func (p place) child(name string) place {
+	inner := place{path: join(p.path, name), depth: p.depth + 1, hint: p.hint.child(name), fresh: p.fresh}
+	inner.fresh = inner.fresh || inner.hint != nil && inner.hint.named
+	return inner
+}
+
+func newWalker(ctx context.Context, rules *rules) *walker {
+	return &walker{ctx: ctx, rules: rules, slots: make(chan struct{}, 2*runtime.GOMAXPROCS(0))}
+}
+
+func isGone(err error) bool { return errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR) }
+
+func reasonFor(err error) store.Reason {
+	if errors.Is(err, syscall.ENAMETOOLONG) {
+		return store.TooDeep
+	}
+	return store.Unreadable
+}
+
+// listFolder looks at everything in and below a folder. It fails only if the folder cannot be listed.
+func (w *walker) listFolder(n *node, at place, outer *scope) error {
+	if err := w.ctx.Err(); err != nil {
+		return err
+	}
+	if w.watch != nil {
+		w.watch(at.path)
+	}
+	entries, err := list(at.path)
+	if err != nil {
+		return err
+	}
+	slices.SortFunc(entries, func(a, b listed) int { return strings.Compare(a.name, b.name) })
+	entries = slices.CompactFunc(entries, func(a, b listed) bool { return a.name == b.name }) // a rename can list one twice
+	has := func(name string) bool {
+		_, found := slices.BinarySearchFunc(entries, name, func(e listed, name string) int { return strings.Compare(e.name, name) })
+		return found
+	}
+	if reason := w.reasonByContents(n, at, outer, has); reason != 0 {
+		n.skip(reason, true)
+		return nil
+	}
+
+	f := n.folder
+	if f == nil {
+		f = &folder{dirty: true}
+		n.folder, n.Kind, n.Reason, n.ID, n.Size = f, store.Dir, 0, store.ID{}, 0
+	}
+	f.scope = w.rules.enter(outer, at.path, n, has)
+	rejudge := f.rules != f.scope.sum
+	f.rules = f.scope.sum
+
+	old := f.children
+	children := make([]*node, len(entries))
+	var changed atomic.Bool
+	var subfolders sync.WaitGroup
+	for i, entry := range entries {
+		for len(old) > 0 && old[0].Name < entry.name {
+			old = old[1:]
+		}
+		var known *node
+		if len(old) > 0 && old[0].Name == entry.name {
+			known = old[0]
+		}
+		update := func() {
+			var differs bool
+			if children[i], differs = w.update(known, entry, at.child(entry.name), f.scope, rejudge); differs {
+				changed.Store(true)
+			}
+		}
+		if !entry.status.isDir() || !w.spawn(&subfolders, update) {
+			update()
+		}
+	}
+	subfolders.Wait()
+	children = slices.DeleteFunc(children, func(n *node) bool { return n == nil })
+	f.dirty = f.dirty || changed.Load() || len(children) != len(f.children)
+	f.children = children
+	f.summarize()
+	return nil
+}
+
+func (w *walker) spawn(group *sync.WaitGroup, work func()) bool {
+	select {
+	case w.slots <- struct{}{}:
+		group.Go(func() {
+			defer func() { <-w.slots }()
+			work()
+		})
+		return true
+	default:
+		return false
+	}
+}
+
+func (w *walker) reasonByContents(n *node, at place, outer *scope, has func(string) bool) store.Reason {
+	switch {
+	case outer == nil || outer.raw:
+		return 0
+	case !n.is(kept) && hasDerivedMarker(has):
+		return store.Derived
+	case !w.capturing && has(".git") && project.IsLinkedWorktree(at.path):
+		return store.Worktree
+	}
+	return 0
+}
+
+// narrowFolder looks only at the hinted names in a folder that was listed before, and at those that need a revisit.
+func (w *walker) narrowFolder(n *node, at place, revisit bool) {
+	f := n.folder
+	var names []string
+	if at.hint != nil {
+		for name := range at.hint.below {
+			names = append(names, name)
+		}
+	}
+	if revisit && f.revisit {
+		for _, child := range f.children {
+			if child.needsRevisit() && at.hint.child(child.Name) == nil {
+				names = append(names, child.Name)
+			}
+		}
+	}
+	slices.Sort(names)
+	var added []*node
+	var removed map[*node]bool
+	for _, name := range names {
+		known, inner := f.child(name), at.child(name)
+		if known != nil && known.folder != nil && !needsListing(known.folder, inner) {
+			w.narrowFolder(known, inner, revisit)
+			continue
+		}
+		entry := listed{name: name}
+		entry.status, entry.err = lstat(inner.path)
+		if known == nil && entry.err == nil && !existsAsSpelled(at.path, name) {
+			continue
+		}
+		child, differs := w.update(known, entry, inner, f.scope, false)
+		f.dirty = f.dirty || differs
+		if known == nil && child != nil {
+			added = append(added, child)
+		} else if known != nil && child == nil {
+			if removed == nil {
+				removed = map[*node]bool{}
+			}
+			removed[known] = true
+		}
+	}
+	if len(added) > 0 || len(removed) > 0 {
+		f.children = append(slices.DeleteFunc(f.children, func(n *node) bool { return removed[n] }), added...)
+		slices.SortFunc(f.children, func(a, b *node) int { return strings.Compare(a.Name, b.Name) })
+	}
+	f.summarize()
+}
+
+// existsAsSpelled guards against a file system that ignores case, where a name that a command spelled
+// otherwise would be recorded as a second file.
+func existsAsSpelled(dir, name string) bool {
+	other := strings.ToUpper(name)
+	if other == name {
+		other = strings.ToLower(name)
+	}
+	if _, err := lstat(join(dir, other)); other == name || err != nil {
+		return true
+	}
+	entries, _ := os.ReadDir(dir)
+	return slices.ContainsFunc(entries, func(entry fs.DirEntry) bool { return entry.Name() == name })
+}
+
+func needsListing(f *folder, at place) bool {
+	if f.scope == nil || at.hint != nil && at.hint.self {
+		return true
+	}
+	if at.hint != nil {
+		for name, below := range at.hint.below {
+			if below.self && shapesScope(name) {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+// update returns the node for one name, or nil if it is gone, and whether its entry differs from known's.
+func (w *walker) update(known *node, entry listed, at place, in *scope, rejudge bool) (*node, bool) {
+	if isStaged(entry.name) {
+		w.mu.Lock()
+		defer w.mu.Unlock()
+		w.staged = append(w.staged, at.path)
+		return nil, false
+	}
+	n := known
+	if n == nil {
+		n = &node{Entry: store.Entry{Name: entry.name}}
+	}
+	before := n.Entry
+	if !w.examine(n, entry, at, in, rejudge || known == nil) {
+		return nil, known != nil
+	}
+	return n, known == nil || n.Entry != before
+}
+
+// examine updates one node and reports whether it still exists.
+func (w *walker) examine(n *node, entry listed, at place, in *scope, rejudge bool) bool {
+	if entry.err != nil {
+		n.marks, n.stamp = 0, 0
+		n.skip(reasonFor(entry.err), true) // it may be a folder, so nothing below it may read as absent
+		return !isGone(entry.err)
+	}
+	s, isDir := w.coarsen(entry.status), entry.status.isDir()
+	if rejudge || n.is(ruledAsDir) != isDir || n.Kind == store.Skipped && n.Reason.IsGap() {
+		n.marks = n.marks&^verdicts | w.rules.judge(in, at.path, isDir)
+	}
+	if n.Flags &^= store.Ignored; in.ignored || n.is(matched) {
+		n.Flags |= store.Ignored
+	}
+
+	if reason := w.reasonToSkip(n, s, at); reason != 0 {
+		n.set(linked|bulky, false)
+		n.skip(reason, isDir)
+		return true
+	}
+	if !isDir {
+		w.examineFile(n, s, at, in)
+		return true
+	}
+	n.set(linked|bulky|unread, false)
+	n.Flags, n.Mode, n.stamp = n.Flags&store.Ignored, s.mode, 0
+	err := w.listFolder(n, at, in)
+	if err != nil {
+		n.skip(reasonFor(err), true)
+	}
+	return !isGone(err)
+}
+
+func (w *walker) reasonToSkip(n *node, s status, at place) store.Reason {
+	switch {
+	case !s.isDir() && !s.isFile() && !s.isLink():
+		return store.Special
+	case !w.capturing && isVersionControl(n.Name):
+		return store.VersionControl
+	case w.capturing && at.path == w.rules.Root && at.depth > 0:
+		return store.Elsewhere
+	case w.capturing && isSystemFolder(at.path):
+		return store.Special
+	case s.isDir() && at.depth >= store.MaxDepth:
+		return store.TooDeep
+	}
+	return w.rules.reasonToSkip(n, at.path, s.isDir())
+}
+
+func isSystemFolder(path string) bool { return path == "/proc" || path == "/sys" }
+
+func (w *walker) examineFile(n *node, s status, at place, in *scope) {
+	if n.folder != nil || n.Has(store.Folder) {
+		n.Entry, n.folder, n.stamp = store.Entry{Name: n.Name, Flags: n.Flags & store.Ignored}, nil, 0
+	}
+	isLinked := s.isFile() && s.links > 1
+	if isLinked && !n.is(linked) {
+		w.newLinks.Store(true)
+	}
+	n.set(linked, isLinked)
+	n.set(bulky, s.isFile() && !w.capturing && !n.is(kept) && (n.Has(store.Ignored) || !in.inGit && s.size > largeFile))
+	n.onDisk = s.size
+
+	changed := n.stamp != s.stamp() || at.hint != nil && at.hint.written
+	switch {
+	case n.skippedFor(store.Bulk) && n.is(bulky) && s.size > 0:
+		// It stays out until the bulk is weighed again.
+	case n.Has(store.Stale), n.skippedFor(store.NoRoom), n.skippedFor(store.Changing):
+		n.set(unread, changed || at.fresh)
+	default:
+		n.set(unread, changed || !n.HasContent())
+	}
+}
+
+func (w *walker) coarsen(s status) status {
+	if tick := int64(w.tick); tick > 0 {
+		s.modified, s.changed = s.modified-s.modified%tick, s.changed-s.changed%tick
+	}
+	return s
+}
