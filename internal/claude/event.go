@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"strconv"
 	"strings"
 )
 
@@ -30,6 +31,7 @@ const (
 )
 
 // Event is a hook payload, less the file contents and edit strings that we never keep.
+// Its free text is bounded but not scrubbed. It survives a round trip through JSON.
 type Event struct {
 	Name           string `json:"hook_event_name"`
 	Session        string `json:"session_id"`
@@ -43,6 +45,11 @@ type Event struct {
 	Source string `json:"source,omitempty"` // SessionStart: startup, resume, clear, compact or fork
 	Reason string `json:"reason,omitempty"` // SessionEnd
 	Prompt string `json:"prompt,omitempty"`
+
+	Trigger     string `json:"trigger,omitempty"` // PreCompact: manual or auto
+	LastMessage string `json:"last_assistant_message,omitempty"`
+	// StopRefused says that a hook has already refused this turn's Stop.
+	StopRefused bool `json:"stop_hook_active,omitempty"`
 
 	Tool       string       `json:"tool_name,omitempty"`
 	Call       string       `json:"tool_use_id,omitempty"`
@@ -64,16 +71,68 @@ type ToolInput struct {
 	FilePath     string   `json:"file_path,omitempty"`
 	NotebookPath string   `json:"notebook_path,omitempty"`
 	Description  string   `json:"description,omitempty"`
+
+	Todos   []Todo `json:"todos,omitempty"`   // TodoWrite
+	TaskID  string `json:"taskId,omitempty"`  // TaskUpdate
+	Subject string `json:"subject,omitempty"` // TaskCreate, TaskUpdate
+	Status  string `json:"status,omitempty"`  // TaskUpdate
+
+	StopTask string `json:"task_id,omitempty"` // TaskStop: a background task
+	Prompt   string `json:"prompt,omitempty"`  // only of a tool that [Schedules]
+}
+
+// Todo is one item of the agent's to-do list.
+type Todo struct {
+	Content string `json:"content"`
+	Status  string `json:"status"`
 }
 
 // ToolResponse holds what a finished call says about itself.
 type ToolResponse struct {
 	BackgroundTask string `json:"backgroundTaskId,omitempty"`
+
+	// Output is the end of what a shell command printed, both streams together.
+	Output string `json:"stdout,omitempty"`
+	// OutputBytes is the size of the whole output as the client gave it, of a failed call too. It is our own field.
+	OutputBytes int  `json:"output_bytes,omitempty"`
+	Interrupted bool `json:"interrupted,omitempty"`
+
+	Async bool   `json:"isAsync,omitempty"` // Agent: the subagent goes on in the background
+	Agent string `json:"agentId,omitempty"`
+
+	Created CreatedTodo `json:"task,omitzero"` // TaskCreate
+}
+
+// CreatedTodo names the to-do item that a call added.
+type CreatedTodo struct {
+	ID string `json:"id"`
 }
 
 // BatchCall is one call of a finished model reply, whether or not it ran.
 type BatchCall struct {
 	Call string `json:"tool_use_id"`
+	// RefusedBy is hook, rule or person if the reply shows that the call was denied. It is our own field.
+	RefusedBy string `json:"refused_by,omitempty"`
+}
+
+// UnmarshalJSON keeps of the call's reply only who refused it.
+func (c *BatchCall) UnmarshalJSON(data []byte) error {
+	type plain BatchCall
+	var call struct {
+		plain
+		Reply string `json:"tool_response"`
+	}
+	_ = json.Unmarshal(data, &call) // the syntax is already checked, and a mistyped field stays empty
+	*c = BatchCall(call.plain)
+	switch reply := call.Reply; {
+	case strings.HasPrefix(reply, "PreToolUse:"):
+		c.RefusedBy = "hook"
+	case strings.HasPrefix(reply, "Permission to use "):
+		c.RefusedBy = "rule"
+	case strings.HasPrefix(reply, "The user doesn't want to proceed with this tool use"):
+		c.RefusedBy = "person"
+	}
+	return nil
 }
 
 // BackgroundTask is a shell command or subagent that outlives its call.
@@ -99,7 +158,100 @@ func ReadEvent(r io.Reader) (Event, error) {
 	case event.Name == "":
 		return event, errors.New("the hook payload has no hook_event_name")
 	}
+	event.bound()
 	return event, nil
+}
+
+// These are far above what the journal keeps, so that the scrubber still sees a whole secret at its own cut.
+const (
+	maxPrompt = 64 << 10
+	maxText   = 8 << 10
+)
+
+// bound cuts free text. A shell command stays whole, because it is parsed.
+func (e *Event) bound() {
+	in, out := &e.Input, &e.Response
+	e.Prompt, in.Prompt = firstBytes(e.Prompt, maxPrompt), firstBytes(in.Prompt, maxPrompt)
+	for _, text := range [...]*string{&e.LastMessage, &in.Description, &in.Subject, &in.Status} {
+		*text = firstBytes(*text, maxText)
+	}
+	for i := range in.Todos {
+		in.Todos[i].Content = firstBytes(in.Todos[i].Content, maxText)
+	}
+	if !Schedules(e.Tool) {
+		in.Prompt = ""
+	}
+	out.OutputBytes = max(out.OutputBytes, len(out.Output)+len(e.Error))
+	first, rest, several := strings.Cut(e.Error, "\n")
+	e.Error, out.Output = firstBytes(first, maxText), lastBytes(out.Output, maxText)
+	if Classify(e.Tool) != Shell {
+		out.Output = ""
+	} else if several {
+		e.Error += "\n" + lastBytes(rest, maxText)
+	}
+}
+
+func firstBytes(s string, most int) string {
+	if len(s) <= most {
+		return s
+	}
+	return strings.ToValidUTF8(s[:most], "")
+}
+
+func lastBytes(s string, most int) string {
+	if len(s) <= most {
+		return s
+	}
+	return strings.ToValidUTF8(s[len(s)-most:], "")
+}
+
+// Exit returns the exit code and the end of the output of a failed shell call.
+func (e Event) Exit() (code int, output string, ok bool) {
+	first, output, _ := strings.Cut(e.Error, "\n")
+	digits, ok := strings.CutPrefix(first, "Exit code ")
+	code, err := strconv.Atoi(digits)
+	if !ok || err != nil {
+		return 0, "", false
+	}
+	return code, output, true
+}
+
+// Notification is the client's note that a background task ended.
+type Notification struct {
+	Call   string
+	Status string // completed, failed or killed
+}
+
+// Notifications returns what a prompt announces, or nil for any other prompt.
+func (e Event) Notifications() []Notification {
+	if !e.IsNotification() {
+		return nil
+	}
+	var notes []Notification
+	for _, part := range strings.Split(e.Prompt, "<task-notification>")[1:] {
+		notes = append(notes, Notification{Call: tagged(part, "tool-use-id"), Status: tagged(part, "status")})
+	}
+	return notes
+}
+
+func tagged(text, tag string) string {
+	_, rest, _ := strings.Cut(text, "<"+tag+">")
+	if value, _, closed := strings.Cut(rest, "</"+tag+">"); closed {
+		return value
+	}
+	return ""
+}
+
+// IsRelayed reports whether a prompt's framing shows that no person typed it. A scheduled prompt has no framing.
+func (e Event) IsRelayed() bool {
+	prompt := strings.TrimSpace(e.Prompt)
+	for _, frame := range [...]string{"<task-notification>", "<teammate-message", "<cross-session-message", "<channel source"} {
+		if strings.HasPrefix(prompt, frame) {
+			return true
+		}
+	}
+	words := strings.SplitN(prompt, " ", 3)
+	return len(words) == 3 && words[0] == "The" && strings.HasPrefix(words[2], "plugin sent a message")
 }
 
 // EndedTasks returns the background tasks whose end a prompt announces, or nil for any other prompt.

@@ -45,3 +45,44 @@ func (in ToolInput) Path() string {
 	}
 	return in.NotebookPath
 }
+
+// RunsWhilePaused reports whether a pause lets a tool through whatever its arguments: local reads,
+// to-do lists, notes, the policy, and the job tools that start nothing.
+func RunsWhilePaused(tool string) bool {
+	if own, ok := strings.CutPrefix(tool, OwnToolPrefix); ok {
+		switch own {
+		case "checkpoint_note", "task_policy", "job_status", "job_tail", "job_stop",
+			"vigil_list", "vigil_diff", "vigil_log", "list_checkpoints", "get_context_stats":
+			return true
+		}
+		return false
+	}
+	switch tool {
+	case "Read", "Grep", "Glob", "LS", "LSP", "NotebookRead", "ToolSearch", "TaskOutput", "BashOutput",
+		"TodoWrite", "TaskCreate", "TaskUpdate", "TaskGet", "TaskList":
+		return true
+	}
+	return false
+}
+
+// Schedules reports whether a tool arranges for its prompt argument to be submitted later.
+func Schedules(tool string) bool { return tool == "CronCreate" || tool == "ScheduleWakeup" }
+
+// SpawnedCommand returns the command that a process runs for the Bash tool, given its arguments.
+// The client starts `SHELL -c "SET-UP && eval 'COMMAND' [< /dev/null] && pwd -P >| FILE"`, which
+// no hook or MCP server looks like. A command that replaced its shell by exec is not recognised.
+func SpawnedCommand(args []string) (command string, ok bool) {
+	if len(args) < 3 {
+		return "", false
+	}
+	_, rest, ok := strings.Cut(args[len(args)-1], " && eval ")
+	end := strings.LastIndex(rest, " && pwd -P >| ")
+	if !ok || end < 0 {
+		return "", false
+	}
+	quoted := strings.TrimSuffix(rest[:end], " < /dev/null")
+	if len(quoted) < 2 || quoted[0] != '\'' || quoted[len(quoted)-1] != '\'' {
+		return quoted, true // a plain word needs no quotes
+	}
+	return strings.ReplaceAll(quoted[1:len(quoted)-1], `'"'"'`, "'"), true
+}

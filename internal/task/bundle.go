@@ -1,0 +1,181 @@
+package task
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"io"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"checkpoint/internal/journal"
+	"checkpoint/internal/problem"
+	"checkpoint/internal/safefile"
+	"checkpoint/internal/scrub"
+)
+
+const (
+	bundleFormat  = "checkpoint-task"
+	bundleVersion = 1
+
+	// MaxBundle is the largest export that is written or read, in bytes.
+	MaxBundle = 256 << 20
+)
+
+// Bundle is a task in one JSON document. Its task and entries are scrubbed; what is attached is verbatim.
+type Bundle struct {
+	Format   string          `json:"format"`
+	Version  int             `json:"version"`
+	Exported time.Time       `json:"exported"`
+	Task     journal.Task    `json:"task"`
+	Entries  []journal.Entry `json:"entries"`
+
+	// Files is one snapshot of the project.
+	Files []BundleFile `json:"files,omitempty"`
+	// Conversation is a transcript.
+	Conversation *Content `json:"conversation,omitempty"`
+}
+
+// ExportPath returns where a task's export goes unless the person names a path. Forgetting the task removes it.
+func (k *Keeper) ExportPath(id string) string { return filepath.Join(k.exports(), id+".json") }
+
+func (k *Keeper) exports() string { return filepath.Join(k.home, "exports") }
+
+// Export returns a task's journal, scrubbed again by today's rules.
+func (k *Keeper) Export(id string) (Bundle, error) {
+	bundle := Bundle{Format: bundleFormat, Version: bundleVersion, Exported: k.now()}
+	err := k.Journal.Read(func(tx *journal.Tx) { bundle.Task, bundle.Entries = tx.Task(id), withGaps(tx, id) })
+	if err == nil && bundle.Task.ID == "" {
+		err = noTask(id)
+	}
+	bundle.scrub()
+	return bundle, err
+}
+
+// scrub also applies the caps, as a bundle that is read may come from anywhere.
+func (b *Bundle) scrub() {
+	keep := func(chars int, texts ...*string) {
+		for _, text := range texts {
+			*text = kept(*text, chars)
+		}
+	}
+	b.Task.Title, b.Task.Git = line(kept(b.Task.Title, maxPrompt), maxTitle), keptGit(b.Task.Git)
+	keep(maxPath, &b.Task.Project, &b.Task.Known.Project)
+	for i := range b.Entries {
+		entry := &b.Entries[i]
+		call := &entry.Call
+		entry.Task, entry.Check.Output = "", scrub.Tail(entry.Check.Output, maxFailedOutput)
+		keep(maxPrompt, &entry.Text)
+		keep(maxPath, &entry.Project)
+		keep(maxLabel, &entry.Label, &entry.Ref, &entry.Session, &entry.Agent, &call.Turn, &call.Permission, &call.Check, &call.Background)
+		call.Effects, call.Files = call.Effects[:min(len(call.Effects), maxEffects)], call.Files[:min(len(call.Files), maxFiles)]
+		entry.Plan = entry.Plan[:min(len(entry.Plan), maxPlan)]
+		for i := range call.Effects {
+			keep(maxMessage, &call.Effects[i].Kind, &call.Effects[i].HowToCheck)
+		}
+		for i := range call.Files {
+			keep(maxPath, &call.Files[i].Path, &call.Files[i].SHA256)
+		}
+		for i := range entry.Plan {
+			keep(maxLabel, &entry.Plan[i].ID, &entry.Plan[i].Text, &entry.Plan[i].Status)
+		}
+	}
+}
+
+// Write writes the bundle as indented JSON. It writes nothing that [ReadBundle] would refuse.
+func (b Bundle) Write(w io.Writer) error {
+	if err := b.validate(); err != nil {
+		return problem.New("the task cannot be exported: %w", err).Hint("export it without its files")
+	}
+	var text bytes.Buffer
+	encoder := json.NewEncoder(&text)
+	encoder.SetEscapeHTML(false)
+	encoder.SetIndent("", "  ")
+	if err := encoder.Encode(b); err != nil {
+		return err
+	}
+	if text.Len() > MaxBundle {
+		return problem.New("the export would take %d MB, and the most is %d", text.Len()>>20, MaxBundle>>20).
+			Hint("export it without its files or its conversation")
+	}
+	_, err := w.Write(text.Bytes())
+	return err
+}
+
+// ReadBundle reads and checks an export. Its paths stay inside a project, and its contents match their hashes.
+func ReadBundle(r io.Reader) (Bundle, error) {
+	const again = "make it again with `checkpoint export`"
+	data, err := io.ReadAll(io.LimitReader(r, MaxBundle+1))
+	if err != nil {
+		return Bundle{}, err
+	} else if len(data) > MaxBundle {
+		return Bundle{}, problem.New("the file is larger than the %d MB that an export may take", MaxBundle>>20).Hint(again + ", without its files")
+	}
+	var bundle Bundle
+	err = json.Unmarshal(bytes.TrimPrefix(data, []byte("\xef\xbb\xbf")), &bundle)
+	switch {
+	case bundle.Format == bundleFormat && bundle.Version > bundleVersion:
+		return Bundle{}, problem.New("the export has format %d, and this version reads up to %d", bundle.Version, bundleVersion).Hint("upgrade checkpoint")
+	case err != nil:
+		return Bundle{}, problem.New("the file is not a whole export: %w", err).Hint(again)
+	}
+	if err := bundle.validate(); err != nil {
+		return Bundle{}, problem.New("the export is refused: %w", err).Hint(again)
+	}
+	bundle.scrub()
+	return bundle, nil
+}
+
+func (b Bundle) validate() error {
+	if b.Format != bundleFormat || b.Version < 1 {
+		return fmt.Errorf("it has no %q format and version", bundleFormat)
+	}
+	// The id becomes part of paths.
+	if digits, ok := strings.CutPrefix(b.Task.ID, "t_"); !ok || len(digits) != idLength || strings.Trim(digits, idDigits) != "" {
+		return fmt.Errorf("%q is not a task id", line(b.Task.ID, 40))
+	}
+	if err := oneOf("the task's end", cmp.Or(b.Task.Ended, string(Completed)), string(Completed), string(Cancelled), string(Cleared)); err != nil {
+		return err
+	}
+	if err := checkPolicy(b.Task.Policy); err != nil {
+		return err
+	}
+	for i, entry := range b.Entries {
+		if entry.Kind == "" || len(entry.Kind) > 20 || len(entry.Call.Outcome) > 20 {
+			return fmt.Errorf("entry %d is of no kind that a journal holds", i+1)
+		}
+	}
+	if b.Conversation != nil {
+		if _, err := b.Conversation.Bytes(); err != nil {
+			return fmt.Errorf("the conversation: %w", err)
+		}
+	}
+	return validateFiles(b.Files)
+}
+
+// Import adds a bundle's task to a project whose newest step is latest. The task has no session until
+// one adopts it, and what was running when it was exported is unknown. Attachments are the caller's to store.
+func (k *Keeper) Import(bundle Bundle, project string, latest int64) (journal.Task, error) {
+	task := bundle.Task
+	err := k.Journal.Write(safefile.Synced, func(tx *journal.Tx) error {
+		if tx.Task(task.ID).ID != "" {
+			return problem.New("task %s is already here", task.ID).Hint("to replace it, run `checkpoint forget %s` first", task.ID)
+		}
+		task.Known = journal.Mark{Position: tx.Position(), Project: project, Step: latest}
+		for _, entry := range bundle.Entries {
+			entry.Position, entry.Task, entry.Project, entry.Step, entry.Call.Step = 0, task.ID, project, 0, 0
+			if entry.Kind == journal.KindCall && unsettled(entry) {
+				entry.Call.Outcome, entry.Call.Told = journal.Unknown, false
+			}
+			tx.Put(entry)
+		}
+		// Its checks ran on other files.
+		task.Project, task.Imported, task.Active, task.Changed = project, true, k.now(), tx.Position()+1
+		task.Tracker = journal.Tracker{}
+		tx.PutTask(task)
+		return nil
+	})
+	return task, err
+}

@@ -1,0 +1,102 @@
+package task
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"slices"
+	"strings"
+	"time"
+
+	"checkpoint/internal/claude"
+	"checkpoint/internal/journal"
+)
+
+// PromptKind says who or what a prompt is from.
+type PromptKind string
+
+// Only a prompt FromPerson resumes a session or starts a task. The last two are for us, and are not recorded.
+const (
+	FromPerson PromptKind = "person"
+	Automated  PromptKind = "automated"
+	Command    PromptKind = "command"
+	PauseWord  PromptKind = "pause"
+)
+
+// ReadPrompt judges a prompt by its text alone. [Keeper.Record] also knows what the mod has
+// marked and what the agent has scheduled.
+func ReadPrompt(event claude.Event) PromptKind {
+	switch text := strings.TrimSpace(event.Prompt); {
+	case event.IsRelayed():
+		return Automated
+	case strings.HasPrefix(text, "/check:"):
+		return Command
+	case strings.EqualFold(strings.TrimRight(text, ".!"), "pause"):
+		return PauseWord
+	case strings.HasPrefix(text, "/check-"):
+		switch strings.Fields(text)[0][len("/check-"):] { // any other is someone else's command
+		case "pause", "resume", "save", "list", "undo", "status", "doctor":
+			return Command
+		}
+	}
+	return FromPerson
+}
+
+func (k *Keeper) promptKind(event claude.Event) PromptKind {
+	marked := k.Gate.TakeAutomated(event.Session, event.Prompt)
+	if kind := ReadPrompt(event); kind != FromPerson {
+		return kind
+	}
+	session, _ := k.Journal.Session(event.Session) // a broken journal must not keep a person from resuming
+	if marked || slices.Contains(session.Scheduled, promptDigest(event.Prompt)) {
+		return Automated
+	}
+	return FromPerson
+}
+
+// promptDigest is taken after scrubbing, so that it cannot confirm a guessed secret.
+func promptDigest(prompt string) string {
+	sum := sha256.Sum256([]byte(kept(strings.TrimSpace(prompt), maxPrompt)))
+	return hex.EncodeToString(sum[:8])
+}
+
+func (r *recording) noteScheduled() {
+	const most = 50
+	if digest := promptDigest(r.event.Input.Prompt); !slices.Contains(r.session.Scheduled, digest) {
+		scheduled := append(r.session.Scheduled, digest)
+		r.session.Scheduled = scheduled[max(0, len(scheduled)-most):]
+	}
+}
+
+func (r *recording) prompt() {
+	kind, text := r.result.Prompt, kept(r.event.Prompt, maxPrompt)
+	if kind == Command || kind == PauseWord {
+		return
+	}
+	if r.result.Resumed {
+		r.add(journal.KindResume, "", "")
+	}
+	// What is typed in mid-turn carries the running turn's id.
+	if r.event.PromptID != r.session.Turn || r.event.PromptID == "" && kind == FromPerson {
+		r.abandonTurn()
+		r.session.Turn = r.event.PromptID
+	}
+	if kind == FromPerson {
+		r.ensureTask()
+		if r.task.Title == "" {
+			r.task.Title = line(text, maxTitle)
+			r.introduceTracker()
+		}
+	}
+	if r.event.IsNotification() {
+		r.backgroundEnds()
+		text = "A background task ended." // the notice may quote its output
+	}
+	repeat := slices.ContainsFunc(r.tx.ByRef(journal.KindPrompt, r.event.PromptID), func(e journal.Entry) bool {
+		return e.Task == r.task.ID && e.Text == text && r.now.Sub(e.Time) < time.Minute
+	})
+	if r.working() && !repeat {
+		entry := r.entry(journal.KindPrompt, string(kind), text)
+		entry.Ref = r.event.PromptID
+		r.promptAt = r.tx.Put(entry)
+	}
+}

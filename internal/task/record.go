@@ -1,0 +1,265 @@
+package task
+
+import (
+	"cmp"
+	"errors"
+	"time"
+
+	"checkpoint/internal/claude"
+	"checkpoint/internal/journal"
+	"checkpoint/internal/proc"
+	"checkpoint/internal/safefile"
+	"checkpoint/internal/shell"
+)
+
+// Facts are what the caller knows about an event that the event does not say.
+type Facts struct {
+	Project   string
+	ClientPID int  // 0 if unknown, and then no crash can be told from a quiet session
+	Headless  bool // nobody reads what is said to the person
+	Trackers  bool
+
+	// Latest is the project's newest step, after this event.
+	Latest int64
+	// Step and Changed are the step that this call made, if any, and its paths. Only a closing event's are read.
+	Step    int64
+	Changed []journal.File
+	// NoSnapshots says that there is no timeline, so the journal must hash an edited file itself.
+	NoSnapshots bool
+	Unprotected bool
+	// Git is zero if unknown.
+	Git journal.Git
+	// Analysis is that of a shell call's command. It is read at the call's first event.
+	Analysis shell.Analysis
+	// Decision is our own verdict on a PreToolUse.
+	Decision claude.Decision
+}
+
+// Result is what follows from an event.
+type Result struct {
+	// Session is the event's session as it now stands. Its task is "" before the first prompt.
+	Session journal.Session
+	// Answer holds crash notices, and the tracker's instructions, reminders and stop prompt.
+	Answer claude.Answer
+	// Prompt is the kind of a UserPromptSubmit.
+	Prompt PromptKind
+	// Resumed says that this prompt lifted a pause, and Paused that one is still in place.
+	Resumed, Paused bool
+	// Due is the reconciliation that the answer to this event should carry.
+	Due *Request
+}
+
+// recording is one event's transaction.
+type recording struct {
+	keeper *Keeper
+	event  claude.Event
+	facts  Facts
+	now    time.Time
+
+	tx      *journal.Tx
+	session journal.Session
+	task    journal.Task
+	result  Result
+
+	promptAt  int64  // the position of this event's prompt
+	carryFrom string // the session whose pause this one takes over
+	cleared   string // the session whose pause is void
+}
+
+// Record journals one event. After an error, only the Result's Prompt, Resumed and Paused are set.
+func (k *Keeper) Record(event claude.Event, facts Facts) (Result, error) {
+	if event.Session == "" {
+		return Result{}, errors.New("the hook payload has no session_id")
+	}
+	gated := Result{Paused: k.Gate.Check(event.Session).Paused}
+	if event.Name == claude.UserPromptSubmit {
+		gated.Prompt = k.promptKind(event)
+		if gated.Paused && gated.Prompt == FromPerson {
+			if err := k.Gate.Resume(event.Session); err != nil {
+				return gated, err
+			}
+			gated.Resumed, gated.Paused = true, false
+		}
+	}
+	if facts.NoSnapshots && event.Name == claude.PostToolUse && claude.Classify(event.Tool) == claude.Editor {
+		facts.Changed = []journal.File{hashFile(facts.Project, relative(facts.Project, event.Input.Path()))}
+	}
+
+	var r recording
+	err := k.Journal.Write(safefile.Atomic, func(tx *journal.Tx) error {
+		r = recording{keeper: k, event: event, facts: facts, now: k.now(), tx: tx, result: gated}
+		r.run()
+		return nil
+	})
+	if err != nil {
+		return gated, err
+	}
+	if r.cleared != "" {
+		err = k.Gate.Forget(r.cleared)
+	}
+	if r.carryFrom != "" {
+		err = k.Gate.Carry(r.carryFrom, event.Session)
+		r.result.Paused = k.Gate.Check(event.Session).Paused
+	}
+	if r.due() {
+		r.result.Due = new(requestFor(r.task, r.session))
+		r.result.Due.skip = r.promptAt
+	}
+	return r.result, err
+}
+
+func (r *recording) due() bool {
+	return r.session.Owed != "" && r.working() && !r.result.Paused && r.event.Agent == "" &&
+		claude.CarriesContext(r.event.Name) && r.result.Prompt != Command && r.result.Prompt != PauseWord
+}
+
+func (r *recording) run() {
+	known := r.loadSession()
+	if r.result.Paused || r.result.Resumed {
+		r.notePause()
+	}
+	switch event := r.event; event.Name {
+	case claude.SessionStart:
+		r.sessionStart(known)
+	case claude.SessionEnd:
+		if r.session.Ended == "" {
+			r.endSession(&r.session, event.Reason)
+			r.task = r.tx.Task(r.session.Task)
+		}
+	case claude.UserPromptSubmit:
+		r.prompt()
+	case claude.PreToolUse:
+		r.callOpens()
+	case claude.PermissionRequest:
+		r.permissionAsked()
+	case claude.PostToolUse, claude.PostToolUseFailure:
+		r.callCloses()
+	case claude.PostToolBatch:
+		r.batchEnds()
+	case claude.SubagentStart:
+		r.add(journal.KindSubagent, "started", kept(event.AgentType, maxLabel))
+	case claude.SubagentStop:
+		r.subagentStops()
+	case claude.PreCompact:
+		r.add(journal.KindSession, "compacting", kept(event.Trigger, maxLabel))
+	case claude.Stop, claude.StopFailure:
+		r.turnEnds()
+	}
+	r.tx.PutSession(r.session)
+	if r.working() {
+		r.task.Active = r.now
+		r.tx.PutTask(r.task)
+	}
+	r.result.Session = r.session
+}
+
+// loadSession reports whether the session had been seen before.
+func (r *recording) loadSession() (known bool) {
+	session := r.tx.Session(r.event.Session)
+	if known = session.ID != ""; !known {
+		session = journal.Session{ID: r.event.Session, Started: r.now}
+	}
+	client := session.Client
+	if pid := r.facts.ClientPID; pid > 0 {
+		if identified, err := proc.Identify(pid); err == nil {
+			client = identified
+		} else if pid != client.PID {
+			client = proc.ID{PID: pid} // it has died already
+		}
+	}
+	resumed := r.event.Name == claude.SessionStart && r.event.Source == "resume"
+	if known && session.Ended == "" && resumed && (client == session.Client || !session.Client.Alive()) {
+		r.endSession(&session, journal.Crashed)
+	}
+	// Its SessionStart may have been missed. Any other event may just be late.
+	if r.event.Name == claude.UserPromptSubmit || r.event.Name == claude.PreToolUse {
+		session.Ended = ""
+	}
+	session.Client, session.Seen = client, r.now
+	session.Project = cmp.Or(r.facts.Project, session.Project)
+	session.Transcript = cmp.Or(r.event.Transcript, session.Transcript)
+	r.session, r.task = session, r.tx.Task(session.Task)
+	return known
+}
+
+// working reports whether the session has an unfinished task.
+func (r *recording) working() bool { return r.task.ID != "" && r.task.Ended == "" }
+
+// ensureTask is also reached by a call, so that work is recorded even if no person's prompt was seen.
+func (r *recording) ensureTask() {
+	if r.working() {
+		return
+	}
+	r.task = journal.Task{
+		ID: newID(r.now), Project: r.facts.Project, Started: r.now,
+		Known: journal.Mark{Position: r.tx.Position(), Project: r.facts.Project, Step: r.facts.Latest},
+	}
+	r.session.Task, r.session.Owed = r.task.ID, ""
+	r.followGit()
+}
+
+// follow keeps up with an agent that enters another project or moves HEAD.
+func (r *recording) follow() {
+	if r.task.Known.Project != r.facts.Project {
+		r.task.Known.Project, r.task.Known.Step = r.facts.Project, r.facts.Latest
+	}
+	r.followGit()
+}
+
+func (r *recording) followGit() {
+	if git := keptGit(r.facts.Git); git != (journal.Git{}) && git != r.task.Git {
+		r.task.Git = git
+		r.add(journal.KindGit, git.Branch, git.Head)
+	}
+}
+
+func keptGit(git journal.Git) journal.Git {
+	return journal.Git{Branch: kept(git.Branch, maxLabel), Head: kept(git.Head, maxLabel)}
+}
+
+func (r *recording) entry(kind journal.Kind, label, text string) journal.Entry {
+	return journal.Entry{
+		Task: r.task.ID, Session: r.session.ID, Project: r.facts.Project, Agent: r.event.Agent,
+		Time: r.now, Step: r.facts.Latest, Kind: kind, Label: label, Text: text,
+	}
+}
+
+func (r *recording) add(kind journal.Kind, label, text string) {
+	if r.working() {
+		r.tx.Put(r.entry(kind, label, text))
+	}
+}
+
+func (r *recording) tell(person string) {
+	r.result.Answer.ToPerson = append(r.result.Answer.ToPerson, person)
+}
+
+func (r *recording) instruct(agent string) {
+	r.result.Answer.ToAgent = append(r.result.Answer.ToAgent, agent)
+}
+
+func (r *recording) subagentStops() {
+	if r.event.AgentType == "" {
+		return // a compaction's summary
+	}
+	r.add(journal.KindSubagent, "stopped", kept(r.event.LastMessage, maxMessage))
+	r.abandon(r.task.ID, func(call journal.Entry) bool { return call.Agent == r.event.Agent })
+	for _, call := range r.tx.Pending(r.task.ID) {
+		if call.Call.Outcome == journal.Background && call.Call.Background == r.event.Agent {
+			r.settle(call, journal.Completed)
+		}
+	}
+}
+
+func (r *recording) turnEnds() {
+	if r.event.Name == claude.StopFailure {
+		r.add(journal.KindReply, "error", kept(r.event.LastMessage, maxMessage))
+		return
+	}
+	if r.event.LastMessage != "" {
+		r.add(journal.KindReply, "", kept(r.event.LastMessage, maxMessage))
+	}
+	r.abandonTurn()
+	r.sweep()
+	r.askForTracker()
+}

@@ -1,0 +1,129 @@
+package task
+
+import (
+	"errors"
+	"os"
+	"slices"
+	"time"
+
+	"checkpoint/internal/claude"
+	"checkpoint/internal/journal"
+	"checkpoint/internal/proc"
+	"checkpoint/internal/safefile"
+)
+
+// Running returns what still runs for a session: commands, other calls and subagents.
+func (k *Keeper) Running(sessionID string) ([]Operation, error) {
+	session, open, err := k.openCalls(sessionID)
+	if err != nil {
+		return nil, err
+	}
+	operations := k.judge(open, map[string]journal.Session{"": session})
+	return slices.DeleteFunc(operations, func(o Operation) bool { return o.Outcome != journal.Running }), nil
+}
+
+// openCalls includes those made under the session's earlier ids.
+func (k *Keeper) openCalls(sessionID string) (session journal.Session, open []journal.Entry, err error) {
+	err = k.Journal.Read(func(tx *journal.Tx) {
+		session = tx.Session(sessionID)
+		open = slices.DeleteFunc(tx.Pending(session.Task), func(call journal.Entry) bool {
+			return !unsettled(call) || call.Session != sessionID && tx.Session(call.Session).Client != session.Client
+		})
+	})
+	return session, open, err
+}
+
+// stopGrace is how long a command has between TERM and KILL.
+const stopGrace = time.Second
+
+// StopCommands ends the whole process tree of each shell command that a session or its subagents are
+// waiting for, and returns them. Background commands go on. It signals only below a child of the
+// session's client that runs that very command and began after the call did.
+func (k *Keeper) StopCommands(sessionID string) (stopped []Operation, err error) {
+	session, open, err := k.openCalls(sessionID)
+	if err != nil || !session.Client.Alive() {
+		return nil, err
+	}
+	children, err := proc.Children(session.Client)
+	shells := matchShells(open, children)
+	for _, call := range open {
+		shell, found := shells[call.Position]
+		if !found || call.Call.Outcome != journal.Running {
+			continue
+		}
+		// Recorded first, so that the client's report of the death is not taken for the command's own failure.
+		recordErr := k.Journal.Write(safefile.Atomic, func(tx *journal.Tx) error {
+			if now := reread(tx, call); now.Position != 0 && unsettled(now) {
+				now.Call.Outcome, now.Call.Stopped, now.Call.Returned = journal.Unknown, true, k.now()
+				tx.Put(now)
+			}
+			return nil
+		})
+		_, stopErr := proc.StopTree(shell.ID, stopGrace)
+		if err = errors.Join(err, stopErr, recordErr); stopErr == nil {
+			call.Call.Stopped = true
+			stopped = append(stopped, operation(call, journal.Unknown))
+		}
+	}
+	return stopped, err
+}
+
+func reread(tx *journal.Tx, call journal.Entry) journal.Entry {
+	for _, now := range tx.ByRef(journal.KindCall, call.Ref) {
+		if now.Position == call.Position {
+			return now
+		}
+	}
+	return journal.Entry{}
+}
+
+// matchShells pairs calls, by position, with the processes that run them. A process must have begun
+// while the agent waited for the call, which tells two runs of one command apart.
+func matchShells(calls []journal.Entry, processes []proc.Process) map[int64]proc.Process {
+	const clockError = 50 * time.Millisecond
+	calls = slices.SortedFunc(slices.Values(calls), func(a, b journal.Entry) int { return int(a.Position - b.Position) })
+	shells := map[int64]proc.Process{}
+	for _, process := range processes {
+		command, ok := claude.SpawnedCommand(process.Args)
+		if !ok {
+			continue
+		}
+		command = kept(command, maxCommand)
+		for _, call := range calls {
+			_, taken := shells[call.Position]
+			tooEarly := process.Began.Before(call.Time.Add(-clockError))
+			tooLate := !call.Call.Returned.IsZero() && process.Began.After(call.Call.Returned.Add(clockError))
+			if !taken && !tooEarly && !tooLate && call.Text == command && claude.Classify(call.Label) == claude.Shell {
+				shells[call.Position] = process
+				break
+			}
+		}
+	}
+	return shells
+}
+
+// possibleShells returns the children of the clients, and of whoever would adopt the command of a
+// killed one: init, or a reaper that is an ancestor of ours too. It serves only to report.
+func possibleShells(sessions map[string]journal.Session) (processes []proc.Process) {
+	var parents []proc.ID
+	for _, session := range sessions {
+		parents = append(parents, session.Client)
+	}
+	if first, err := proc.Identify(1); err == nil {
+		parents = append(parents, first)
+	}
+	for pid, depth := os.Getppid(), 0; pid > 1 && depth < 32; depth++ {
+		ancestor, err := proc.Describe(pid)
+		if err != nil {
+			break
+		}
+		parents, pid = append(parents, ancestor.ID), ancestor.Parent
+	}
+	for i, parent := range parents {
+		if parent.PID != 0 && !slices.Contains(parents[:i], parent) {
+			children, _ := proc.Children(parent) // a command that is not found is reported as unknown
+			processes = append(processes, children...)
+		}
+	}
+	return processes
+}

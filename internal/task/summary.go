@@ -1,0 +1,134 @@
+package task
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"checkpoint/internal/journal"
+)
+
+// Summary is a task's whole history in brief. Lists have the newest first.
+type Summary struct {
+	Listed
+	Prompts     []Said                  `json:"prompts"`
+	Outcomes    map[journal.Outcome]int `json:"outcomes"`
+	Unprotected int                     `json:"unprotected"`
+	Subagents   int                     `json:"subagents"`
+	// Files are the paths that its calls changed. A call names at most 50.
+	Files []string `json:"files"`
+	// Operations are the calls with effects outside the project, and those still to be accounted for.
+	Operations  []Operation        `json:"operations"`
+	Checks      []CheckRun         `json:"checks"`
+	Notes       []Said             `json:"notes"`
+	Plan        []journal.PlanStep `json:"plan,omitempty"`
+	Gaps        []Said             `json:"gaps,omitempty"`
+	LastMessage string             `json:"last_message,omitempty"`
+}
+
+// Summarize reads a task's whole journal. Its checks are stale only by changes that the journal knows of.
+func (k *Keeper) Summarize(id string) (Summary, error) {
+	s := Summary{Outcomes: map[journal.Outcome]int{}, Prompts: []Said{}, Files: []string{}}
+	var entries, notable, checks []journal.Entry
+	sessions := map[string]journal.Session{}
+	err := k.Journal.Read(func(tx *journal.Tx) {
+		own := tx.SessionsOfTask(id)
+		for _, session := range own {
+			sessions[session.ID] = session
+		}
+		s.Listed, s.Notes, s.Plan = k.listed(tx.Task(id), own), notes(tx, id), currentPlan(tx, id)
+		entries = withGaps(tx, id)
+	})
+	if err != nil {
+		return s, err
+	} else if s.ID == "" {
+		return s, noTask(id)
+	}
+	listed := map[string]bool{}
+	for _, entry := range slices.Backward(entries) {
+		switch {
+		case entry.Kind == journal.KindPrompt && entry.Label == string(FromPerson):
+			s.Prompts = append(s.Prompts, said(entry))
+		case entry.Kind == journal.KindGap:
+			s.Gaps = append(s.Gaps, said(entry))
+		case entry.Kind == journal.KindCheck:
+			checks = append(checks, entry)
+		case entry.Kind == journal.KindSubagent && entry.Label == "started":
+			s.Subagents++
+		case entry.Kind == journal.KindReply && s.LastMessage == "":
+			s.LastMessage = entry.Text
+		case entry.Kind == journal.KindCall && (entry.Call.Pending || len(entry.Call.Effects) > 0):
+			notable = append(notable, entry)
+		case entry.Kind == journal.KindCall:
+			s.Outcomes[entry.Call.Outcome]++
+		}
+		if entry.Call.Unprotected {
+			s.Unprotected++
+		}
+		for _, file := range entry.Call.Files {
+			if !listed[file.Path] {
+				listed[file.Path], s.Files = true, append(s.Files, file.Path)
+			}
+		}
+	}
+	s.Operations, s.Checks = k.judge(notable, sessions), append([]CheckRun{}, latestChecks(s.Task, checks, nil)...)
+	for _, op := range s.Operations {
+		s.Outcomes[op.Outcome]++
+	}
+	return s, nil
+}
+
+// withGaps returns a task's entries, and among them the gaps noted while it was being recorded.
+func withGaps(tx *journal.Tx, id string) []journal.Entry {
+	entries := tx.Entries(id, 0)
+	if len(entries) == 0 {
+		return nil
+	}
+	for _, gap := range tx.Gaps(entries[0].Position) {
+		if gap.Position < entries[len(entries)-1].Position {
+			entries = append(entries, gap)
+		}
+	}
+	slices.SortFunc(entries, func(a, b journal.Entry) int { return int(a.Position - b.Position) })
+	return entries
+}
+
+// Text returns the summary for a person.
+func (s Summary) Text() string {
+	const clock = "2006-01-02 15:04"
+	counts := []string{count(len(s.Prompts), "prompt"), count(s.Calls, "call")}
+	for _, outcome := range [...]journal.Outcome{journal.Failed, journal.NeverDispatched, journal.Unknown, journal.Running} {
+		if n := s.Outcomes[outcome]; n > 0 {
+			counts = append(counts, fmt.Sprint(n, " ", strings.ReplaceAll(string(outcome), "_", " ")))
+		}
+	}
+	if s.Unprotected > 0 {
+		counts = append(counts, fmt.Sprint(s.Unprotected, " unprotected"))
+	}
+	if s.Subagents > 0 {
+		counts = append(counts, count(s.Subagents, "subagent"))
+	}
+	head := fmt.Sprintf("Task %s%s: %s\nIn %s%s\nFrom %s to %s: %s", s.ID, titled(s.Task), s.State,
+		line(s.Project, maxPath), when(s.Git != journal.Git{}, " at "+gitName(s.Git)),
+		s.Started.Local().Format(clock), s.Active.Local().Format(clock), strings.Join(counts, ", "))
+	var last []string
+	if s.LastMessage != "" {
+		last = append(last, line(s.LastMessage, maxMessage))
+	}
+	return head + fit(20_000, []section{
+		{"Gaps", 1000, each(s.Gaps, gapLine)},
+		{"Operations", 5000, each(s.Operations, func(o Operation) string {
+			if o.risky() {
+				return riskLine(o)
+			}
+			return outcomeLine(o)
+		})},
+		{"Prompts, newest first", 3000, each(s.Prompts, func(p Said) string { return p.Time.Local().Format(time.TimeOnly) + " " + line(p.Text, 200) })},
+		{"Plan", 2000, each(s.Plan, planLine)},
+		{"Notes", 4000, each(s.Notes, noteLine(maxNote))},
+		{"Tests and builds", 1000, each(s.Checks, checkLine)},
+		{"Files changed", 2000, each(s.Files, shown(200))},
+		{"Last message", 400, last},
+	})
+}
