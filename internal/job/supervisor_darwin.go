@@ -1,0 +1,4 @@
+package job
+
+// adoptOrphans cannot be done on macOS. Orphans are found by their session, unless they leave it.
+func adoptOrphans() {}
