@@ -13,8 +13,6 @@ const Mask = "[REDACTED]"
 const (
 	// margin is how much text beyond their cut Head and Tail read. It exceeds any real private key.
 	margin = 32 << 10
-	// maxValue bounds each search for a closing quote or bracket, which keeps the rules linear.
-	maxValue = 4 << 10
 	// maxRounds bounds the repeats of Text: a mask can make the secret next to it recognisable.
 	maxRounds = 8
 )

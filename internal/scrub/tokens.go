@@ -131,7 +131,10 @@ func looksRandom(s string) bool {
 
 // webTokenLength measures a JSON Web Token, with or without its signature.
 func webTokenLength(s string) int {
-	header := skip(s[:min(len(s), maxValue)], 0, isBase64URL)
+	header := skip(s, 0, isAlnum)
+	for dashes := 0; dashes < 16 && isBase64URL(at(s, header)); dashes++ { // a header is JSON, whose base64 has few
+		header = skip(s, header+1, isAlnum)
+	}
 	if header < 12 || at(s, header) != '.' {
 		return 0
 	}

@@ -2,7 +2,7 @@ package scrub
 
 import "strings"
 
-// maxName is the length of the longest name that is judged.
+// maxName is the length of the longest name, or unquoted value, that is judged.
 const maxName = 128
 
 // maskNamedValues masks the value in NAME=value, "name": "value", name: value and <name>value</name>.
@@ -38,8 +38,11 @@ func namedValue(s string, from, to int) (start, end int) {
 		return 0, 0
 	}
 	if separator == ">" {
+		if before != '<' {
+			return 0, 0
+		}
 		end = skip(s, value, func(c byte) bool { return c != '<' && c != '\n' })
-		if before != '<' || !strings.HasPrefix(s[end:], "</") || isPlaceholder(s[value:end]) {
+		if !strings.HasPrefix(s[end:], "</") || isPlaceholder(s[value:end]) {
 			return 0, 0
 		}
 		return value, end
@@ -50,10 +53,12 @@ func namedValue(s string, from, to int) (start, end int) {
 	start, end, quoted := valueAt(s, value)
 	isHeader := separator == ":" || quoted
 	switch lower := strings.ToLower(name); {
+	case !quoted && end-start > maxName && !strings.HasSuffix(lower, "cookie"):
+		return start, end // too long for a word or a path, and judging it again at each name inside would be quadratic
 	case isHeader && strings.HasSuffix(lower, "authorization"):
 		return credentialsIn(s, start, end, quoted)
 	case isHeader && strings.HasSuffix(lower, "cookie"):
-		if !strings.Contains(s[start:end], "=") {
+		if end-start <= maxName && !strings.Contains(s[start:end], "=") {
 			return 0, 0
 		}
 		if !quoted {
@@ -102,13 +107,12 @@ func valueAt(s string, i int) (start, end int, quoted bool) {
 	if c := at(s, i); c == '"' || c == '\'' {
 		return i + 1, closingQuote(s, i+1, s[i:i+1]), true
 	}
-	if strings.HasPrefix(s[i:], Mask) {
-		return i, i + len(Mask), false
-	}
 	for end = i; end < len(s); end++ {
 		c, next := s[end], at(s, end+1)
 		closesWord := next == 0 || isSpace(next) || isQuote(next) || strings.IndexByte(",;)]}", next) >= 0
 		switch {
+		case c == '[' && strings.HasPrefix(s[end:], Mask):
+			end += len(Mask) - 1
 		case isSpace(c), isQuote(c), c == 0x1b, c == '\\' && (isQuote(next) || isSpace(next) || next == 'n'):
 			return i, end, false
 		case c == '\\' && next != 0:
@@ -185,7 +189,7 @@ func valueAfterColon(s string, from, to, start, end int) (int, int) {
 	switch {
 	case at(s, from-1) == '/', simple && start == to+1, at(s, end) == '(', strings.HasPrefix(name, "Test"):
 		return 0, 0
-	case isProse(value) && !startsLine && (isBlank(at(s, end)) || !strings.Contains(strings.ToLower(name), "pass")):
+	case isProse(value) && !startsLine && (isBlank(at(s, end)) || simple && !strings.Contains(strings.ToLower(name), "pass")):
 		return 0, 0
 	case startsLine && isBlank(at(s, end)) && !strings.HasPrefix(s[end:], " #") && value != Mask:
 		end = skip(s, end, func(c byte) bool { return c != '\n' && c != '\r' }) // a YAML value may hold spaces

@@ -5,6 +5,13 @@
 // not look inside scripts or other languages. So an empty [Analysis] never means that a command is harmless.
 package shell
 
+import (
+	"slices"
+	"strings"
+
+	"checkpoint/internal/scrub"
+)
+
 // Limits of one analysis. Past any of them, [Analysis.Incomplete] says so.
 const (
 	// MaxCommandBytes is the length of the longest command that is parsed.
@@ -28,8 +35,10 @@ type Context struct {
 // Analysis is what a command may do, on any of its branches.
 type Analysis struct {
 	// Targets are absolute, cleaned and listed once, with the gravest action. They need not exist.
+	// Links among their parent folders are resolved.
 	Targets []Target
 	// Destructive reports that it deletes, moves or overwrites something, even if the path is unresolved.
+	// Editing in place counts; appending and changing permissions do not.
 	Destructive bool
 	// Effects are what it does outside this machine's files, which no undo can take back.
 	Effects []Effect
@@ -86,11 +95,33 @@ type Effect struct {
 }
 
 // VariablesIn returns the names of the variables whose values [Analyze] could use, by a cheap scan
-// that may name too many.
-func VariablesIn(command string) []string { return nil }
+// that may name too many. It leaves out names that usually hold a secret.
+func VariablesIn(command string) []string {
+	var names []string
+	for rest := command[:min(len(command), MaxCommandBytes)]; ; {
+		var found bool
+		if _, rest, found = strings.Cut(rest, "$"); !found {
+			slices.Sort(names)
+			return slices.DeleteFunc(slices.Compact(names), scrub.IsSecretName)
+		}
+		rest = strings.TrimPrefix(rest, "{")
+		if name := leadingName(rest); name != "" {
+			names = append(names, name)
+		}
+	}
+}
 
 // Analyze predicts what a bash or zsh command line does.
-func Analyze(command string, in Context) Analysis { return Analysis{Incomplete: "not analysed"} }
+func Analyze(command string, in Context) Analysis {
+	return analyze(in, func(a *analyzer, start *state) {
+		a.script(command, start, streams{in: unknown})
+	})
+}
 
 // AnalyzeArgv predicts what a program does when it is started with these arguments and no shell.
-func AnalyzeArgv(argv []string, in Context) Analysis { return Analysis{Incomplete: "not analysed"} }
+func AnalyzeArgv(argv []string, in Context) Analysis {
+	return analyze(in, func(a *analyzer, start *state) {
+		launcher := call{analyzer: a, state: start, streams: streams{in: unknown}, text: quoteAll(argv)}
+		launcher.exec(argv)
+	})
+}
