@@ -46,6 +46,8 @@ func Run(ctx context.Context, options Options) (*Report, error) {
 	report.Clock = s.clock(versions)
 	if s.Session != "" && len(s.sessions) == 1 {
 		report.Rewind = s.rewind(s.sessions[0])
+	} else if s.Session != "" {
+		s.note("session %s has backups but no transcript, so /rewind can restore nothing from them", s.Session)
 	}
 	report.Trouble = s.Trouble
 	return report, nil

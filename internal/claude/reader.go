@@ -150,10 +150,11 @@ func (r *Reader) only(name string, read func()) {
 func (r *Reader) time() time.Time {
 	raw, _ := r.scan.rawString(64)
 	var moment time.Time
-	if len(raw) == 0 || moment.UnmarshalText(raw) != nil {
+	// A date at the ends of the calendar could not be written as JSON again.
+	if len(raw) == 0 || moment.UnmarshalText(raw) != nil || moment.Year() < 1970 || moment.Year() > 9000 {
 		return time.Time{}
 	}
-	return moment
+	return moment.UTC()
 }
 
 func (r *Reader) origin() {

@@ -37,7 +37,8 @@ type Place struct {
 // mark is a place and its offset in the input.
 type mark struct {
 	Place
-	end int64
+	end  int64
+	rows int32 // how many were read before it
 }
 
 // reply is the newest model message, which spans rows, and the state of its calls.
@@ -132,7 +133,8 @@ func (o *outline) add(row *claude.Record) {
 			o.spilled = append(o.spilled, spill{result.Spilled, row.Start})
 		}
 	}
-	o.here = mark{Place{Row: row.UUID, Time: o.here.Time, Size: o.tree.add(row, moved)}, row.End}
+	size := o.tree.add(row, moved)
+	o.here = mark{Place{Row: row.UUID, Time: o.here.Time, Size: size}, row.End, o.tree.count}
 	if row.Time.After(o.here.Time) {
 		o.here.Time = row.Time
 	}
@@ -149,7 +151,7 @@ func (o *outline) find(in io.Reader, cut Cut) (mark, error) {
 	for row := reader.Next(); row != nil; row = reader.Next() {
 		if row.UUID == "" || row.Sidechain {
 			o.tree.addAside(row)
-			o.here.end = row.End
+			o.here.end, o.here.rows = row.End, o.tree.count
 			continue
 		}
 		if found && o.movesOn(row) {

@@ -67,9 +67,9 @@ func fork(open source, cut Cut, options ForkOptions) (Forked, error) {
 	case end.Row == "":
 		return Forked{}, problem.New("the conversation had no finished message at that point").Hint("choose a later point")
 	}
-	forked := Forked{Session: claude.NewID(), Place: end.Place, Faults: o.faults(end.end)}
+	forked := Forked{Session: claude.NewID(), Place: end.Place, Faults: o.faults(end)}
 	forked.Transcript = filepath.Join(options.Dir, forked.Session+claude.TranscriptSuffix)
-	copier := copier{session: forked.Session, orphans: o.tree.dangling(end.end)}
+	copier := copier{session: forked.Session, repairs: o.tree.dangling(end)}
 
 	err = safefile.Stream(forked.Transcript, safefile.FileMode, safefile.Synced, func(w io.Writer) error {
 		if err := copier.copy(w, open, end.end); err != nil {
@@ -88,8 +88,8 @@ func fork(open source, cut Cut, options ForkOptions) (Forked, error) {
 
 // copier writes a transcript's records again, one to a line, without damaged lines and bookkeeping.
 type copier struct {
-	session string // replaces the session ids, unless it is ""
-	orphans []orphan
+	session string  // replaces the session ids, unless it is ""
+	repairs []patch // of parents, in order
 
 	last     claude.NewRow // the newest row copied
 	answered bool          // the newest message is the assistant's
@@ -146,9 +146,8 @@ func (c *copier) patches(patches []patch, record *claude.Record) []patch {
 			patches = append(patches, patch{at, c.session})
 		}
 	}
-	if len(c.orphans) > 0 && c.orphans[0].parentAt == record.ParentAt {
-		patches = append(patches, patch{record.ParentAt, c.orphans[0].previous})
-		c.orphans = c.orphans[1:]
+	if len(c.repairs) > 0 && c.repairs[0].at == record.ParentAt {
+		patches, c.repairs = append(patches, c.repairs[0]), c.repairs[1:]
 		slices.SortFunc(patches, func(a, b patch) int { return cmp.Compare(a.at.Start, b.at.Start) })
 	}
 	return patches

@@ -83,7 +83,7 @@ func (s Shelf) update(m *manifest) error {
 	}
 	defer file.Close()
 	previous := m.parts()
-	from, rewritten := mark{m.Settled.Place, m.Settled.Offset}, false
+	from, rewritten := mark{Place: m.Settled.Place, end: m.Settled.Offset}, false
 	if from.end > 0 && fingerprint(file, from.end) != m.Settled.Fingerprint {
 		from, rewritten = mark{}, true
 	}
@@ -115,7 +115,7 @@ func (s Shelf) update(m *manifest) error {
 		m.Parts = nil
 	}
 	if from.end == 0 {
-		m.Faults = o.faults(end.end)
+		m.Faults = o.faults(end)
 	}
 	part, err := s.writePart(m, file, from.end, settled.end)
 	if err != nil {

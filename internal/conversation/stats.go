@@ -63,7 +63,7 @@ func Measure(transcript string, window int) (Stats, error) {
 	if _, err := o.find(file, Cut{}); err != nil {
 		return Stats{}, fmt.Errorf("reading %s: %w", transcript, err)
 	}
-	stats := Stats{Size: o.here.Size, Model: o.tree.model, Window: window, Health: Good, Faults: o.faults(o.here.end)}
+	stats := Stats{Size: o.here.Size, Model: o.tree.model, Window: window, Health: Good, Faults: o.faults(o.here)}
 	if window <= 0 {
 		const usual, large = 200_000, 1_000_000
 		stats.Window, stats.WindowAssumed = usual, true
@@ -80,7 +80,7 @@ func Measure(transcript string, window int) (Stats, error) {
 	return stats, nil
 }
 
-func (o *outline) faults(end int64) Faults {
+func (o *outline) faults(end mark) Faults {
 	return Faults{DamagedLines: o.damage.Lines, TornEnd: o.damage.Torn, DanglingParents: len(o.tree.dangling(end))}
 }
 

@@ -43,8 +43,11 @@ type utterance struct {
 // orphan is a row whose parent had not been seen when it was read.
 type orphan struct {
 	parentAt claude.Span
+	row      int32
 	parent   uint64
-	previous string // the row to adopt it
+	// The rows that could adopt it: the one before it, and the newest before it that descends from no orphan.
+	previous, rooted string
+	previousUnder    int32
 }
 
 // tree links rows to their parents. Rows are known by a 64-bit hash of their UUID.
@@ -59,43 +62,34 @@ type tree struct {
 	model      string
 	said       []utterance
 	orphans    []orphan
-	// awaited holds parents that were named before they came, with the row ahead of the first to name each.
-	awaited map[uint64]string
-	arrived map[uint64]int64
+	lastUnder  int32
+	lastRooted string
 }
 
 type treeEntry struct {
 	node
 	number int32
+	under  int32 // the nearest orphan among the row and its ancestors, or -1
 }
 
 func newTree(size Size) *tree {
-	return &tree{
-		seed: maphash.MakeSeed(), last: node{size: size, said: -1},
-		rows: map[uint64]treeEntry{}, awaited: map[uint64]string{}, arrived: map[uint64]int64{},
-	}
+	return &tree{seed: maphash.MakeSeed(), rows: map[uint64]treeEntry{}, last: node{size: size, said: -1}, lastUnder: -1}
 }
 
 func (t *tree) key(uuid string) uint64 { return maphash.String(t.seed, uuid) }
 
-// link files row under its UUID, and notes a parent that is not there.
-func (t *tree) link(row *claude.Record, value node) {
-	key, previous := t.key(row.UUID), t.lastRow
-	if ahead, awaited := t.awaited[key]; awaited {
-		previous = ahead // the row just read may descend from this one
-		delete(t.awaited, key)
-		t.arrived[key] = row.End
+// link files row under its UUID, notes a parent that is not there, and returns the orphan that the row is under.
+func (t *tree) link(row *claude.Record, value node) int32 {
+	under := int32(-1)
+	if parent, known := t.rows[t.key(row.Parent)]; known {
+		under = parent.under
+	} else if row.Parent != "" {
+		under = int32(len(t.orphans))
+		t.orphans = append(t.orphans, orphan{row.ParentAt, t.count, t.key(row.Parent), t.lastRow, t.lastRooted, t.lastUnder})
 	}
-	if parent := t.key(row.Parent); row.Parent != "" {
-		if _, known := t.rows[parent]; !known {
-			t.orphans = append(t.orphans, orphan{row.ParentAt, parent, previous})
-			if _, awaited := t.awaited[parent]; !awaited && parent != key {
-				t.awaited[parent] = previous
-			}
-		}
-	}
-	t.rows[key] = treeEntry{value, t.count}
+	t.rows[t.key(row.UUID)] = treeEntry{value, t.count, under}
 	t.count++
+	return under
 }
 
 // addAside takes a record that is no part of the conversation, but may be or have a parent.
@@ -130,8 +124,11 @@ func (t *tree) add(row *claude.Record, moved bool) Size {
 	if row.Model != "" && row.Model != claude.SyntheticModel {
 		t.model = row.Model
 	}
-	t.link(row, next)
+	t.lastUnder = t.link(row, next)
 	t.last, t.lastRow = next, row.UUID
+	if t.lastUnder < 0 {
+		t.lastRooted = row.UUID
+	}
 	return next.size
 }
 
@@ -156,13 +153,36 @@ func (s *Size) grow(row *claude.Record, moved bool) {
 	}
 }
 
-// dangling returns the rows before end whose parent is not before end.
-func (t *tree) dangling(end int64) []orphan {
-	var lost []orphan
-	for _, o := range t.orphans {
-		if arrived, late := t.arrived[o.parent]; o.parentAt.End <= end && (!late || arrived > end) {
-			lost = append(lost, o)
+// dangling returns new parents for the rows before end whose own is missing or leads round in a loop.
+// A parent that merely comes later in the file is left alone.
+func (t *tree) dangling(end mark) []patch {
+	// leads[i] is an orphan that orphan i descends from, itself while that is undecided, or -1 for a root.
+	leads := make([]int32, len(t.orphans))
+	for i := range leads {
+		leads[i] = int32(i)
+	}
+	top := func(i int32) int32 {
+		for i >= 0 && leads[i] != i {
+			if next := leads[i]; next >= 0 {
+				leads[i] = leads[next]
+			}
+			i = leads[i]
+		}
+		return i
+	}
+	var repairs []patch
+	for i, o := range t.orphans {
+		self := int32(i)
+		switch parent, arrived := t.rows[o.parent]; {
+		case o.row >= end.rows:
+			return repairs
+		case arrived && parent.number < end.rows && top(parent.under) != self:
+			leads[i] = parent.under
+		case top(o.previousUnder) != self:
+			leads[i], repairs = o.previousUnder, append(repairs, patch{o.parentAt, o.previous})
+		default:
+			leads[i], repairs = -1, append(repairs, patch{o.parentAt, o.rooted})
 		}
 	}
-	return lost
+	return repairs
 }
