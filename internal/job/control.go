@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"time"
 
+	"checkpoint/internal/problem"
 	"checkpoint/internal/proc"
 )
 
@@ -37,27 +38,37 @@ type ownJob struct {
 	record record
 }
 
-func (o ownJob) tree() *proc.Tree {
-	if o.record.Supervisor.Alive() {
-		return proc.Below(o.record.Supervisor)
+func (o ownJob) tree() (*proc.Tree, error) {
+	switch {
+	case o.record.Supervisor.Alive():
+		return proc.Below(o.record.Supervisor), nil
+	case o.m.folder(o.record.ID).supervised():
+		return nil, problem.New("its processes cannot be seen from here").Hint("do this in the container or on the machine where it started")
 	}
-	return proc.TreeOf(o.record.Process)
+	return proc.TreeOf(o.record.Process), nil
 }
 
 func (o ownJob) suspend(context.Context) error {
+	tree, err := o.tree()
+	if err != nil {
+		return err
+	}
 	// Recorded first, so that a resume continues the job even if we die in between.
 	if err := o.move(Running, Suspended); err != nil {
 		return err
 	}
-	_, err := o.tree().Suspend()
-	if err != nil {
-		err = errors.Join(err, o.tree().Continue(), o.move(Suspended, Running))
+	if _, err = tree.Suspend(); err != nil {
+		err = errors.Join(err, tree.Continue(), o.move(Suspended, Running))
 	}
 	return err
 }
 
 func (o ownJob) resume(context.Context) error {
-	if err := o.tree().Continue(); err != nil {
+	tree, err := o.tree()
+	if err == nil {
+		err = tree.Continue()
+	}
+	if err != nil {
 		return err
 	}
 	return o.move(Suspended, Running)
@@ -81,9 +92,13 @@ func (o ownJob) interrupt(ctx context.Context) error {
 }
 
 func (o ownJob) stop(context.Context) error {
+	tree, err := o.tree()
+	if err != nil {
+		return err
+	}
 	// The supervisor writes the outcome and leaves. While it stays, it may only now be starting the command.
 	for deadline := time.Now().Add(o.m.limits.StopGrace + supervisorWait); ; time.Sleep(pollEvery) {
-		if _, err := o.tree().Stop(o.m.limits.StopGrace); err != nil {
+		if _, err := tree.Stop(o.m.limits.StopGrace); err != nil {
 			return err
 		}
 		if !o.record.Supervisor.Alive() || time.Now().After(deadline) {

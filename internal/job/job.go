@@ -4,6 +4,7 @@
 // Everything is in files, so a supervisor needs no database and no watcher:
 //
 //	jobs/j_ID/job.json        the record, replaced whole under jobs/j_ID/lock
+//	jobs/j_ID/supervised      locked for as long as the supervisor lives
 //	jobs/j_ID/log, log.1      the newest output, raw, and the part before it
 //	jobs/activity/PROJECT/    a mark for each job that may run, and one for when the last ended
 //
@@ -126,6 +127,7 @@ func (j Job) Status() string {
 // end records an outcome that the supervisor or the gateway saw.
 func (j *Job) end(exit *int, signal string, at time.Time) {
 	j.Exit, j.Signal, j.Ended = exit, signal, at
+	j.Note, j.UnknownSince = "", time.Time{}
 	switch {
 	case j.StopReason != "":
 		j.State = Stopped

@@ -73,7 +73,7 @@ func (m *Manager) records(filter Filter) ([]record, error) {
 
 // observeOwn notices that one of our jobs has lost its supervisor.
 func (m *Manager) observeOwn(r record) record {
-	if r.Gateway || r.damaged || !r.MayRun || r.Supervisor.Alive() {
+	if r.Gateway || r.damaged || !r.MayRun || r.Supervisor.Alive() || m.folder(r.ID).supervised() {
 		return r
 	}
 	// The record is read again, as the supervisor may have written the outcome just before it left.

@@ -17,10 +17,11 @@ import (
 )
 
 const (
-	formatVersion = 1
-	recordFile    = "job.json"
-	idPrefix      = "j_"
-	lockWait      = 30 * time.Second
+	formatVersion  = 1
+	recordFile     = "job.json"
+	supervisedFile = "supervised"
+	idPrefix       = "j_"
+	lockWait       = 30 * time.Second
 )
 
 // record is the stored form of a job.
@@ -130,6 +131,14 @@ func (f folder) remove(project string) error {
 	}
 	f.activity(project).drop(filepath.Base(string(f)))
 	return os.RemoveAll(string(f))
+}
+
+// supervised reports whether a supervisor holds the job, even one that cannot be seen from this container.
+func (f folder) supervised() bool {
+	probe := flock.New(f.path(supervisedFile), flock.SetFlag(os.O_RDONLY))
+	defer probe.Close()
+	free, err := probe.TryRLock()
+	return err == nil && !free
 }
 
 func lock(ctx context.Context, path string) (unlock func(), err error) {

@@ -109,15 +109,16 @@ func (m *Manager) earlier(ctx context.Context, r record) (record, error) {
 	namesakes := keep(all, func(o record) bool {
 		return o.Name == r.Name && o.Task == r.Task && (r.Task != "" || o.Project == r.Project)
 	})
-	for _, other := range keep(m.observe(ctx, namesakes), mayRun) {
-		// An agent that tries again does so in a new call.
-		if other.retryable() && other.Command == r.Command && other.Dir == r.Dir {
-			return other, nil
-		}
-		return record{}, problem.New("the name %q is in use by job %s: %s", r.Name, other.ID, other.Status()).
-			Hint("choose another name, or stop that job first")
+	if namesakes = keep(m.observe(ctx, namesakes), mayRun); len(namesakes) == 0 {
+		return record{}, nil
 	}
-	return record{}, nil
+	other := namesakes[0]
+	// An agent that tries again does so in a new call.
+	if other.retryable() && other.Command == r.Command && other.Dir == r.Dir {
+		return other, nil
+	}
+	return record{}, problem.New("the name %q is in use by job %s: %s", r.Name, other.ID, other.Status()).
+		Hint("choose another name, or stop that job first")
 }
 
 // retryable reports whether asking the gateway again is sure not to start the job twice.

@@ -5,6 +5,7 @@ package job
 import (
 	"bufio"
 	"encoding/json"
+	"errors"
 	"io/fs"
 	"os"
 	"os/exec"
@@ -116,14 +117,14 @@ func TestBadInputLeavesNothing(t *testing.T) {
 
 func TestRacingRepeatsStartOneJob(t *testing.T) {
 	r := newRig(t)
-	results := make([]Started, 8)
+	results := make([]Started, 9)
 	var wg sync.WaitGroup
-	for i := range results {
+	for i := range 8 {
 		wg.Go(func() { results[i], _ = r.Start(t.Context(), r.spec("x", "echo ran >>count", byCall("toolu_1"))) })
 	}
 	wg.Wait()
 	id := r.over("x").ID
-	results = append(results, r.start("x", "echo ran >>count", byCall("toolu_1")))
+	results[8] = r.start("x", "echo ran >>count", byCall("toolu_1"))
 	others := slices.DeleteFunc(results, func(s Started) bool { return s.Repeated && s.ID == id })
 	if count, _ := os.ReadFile(filepath.Join(r.project, "count")); string(count) != "ran\n" || len(others) != 1 {
 		t.Errorf("ran %q; not repeats: %+v", count, others)
@@ -211,6 +212,36 @@ func TestAfterARebootReusedPidsAreLeftAlone(t *testing.T) {
 	if r.wantStatus(job, "unknown (the machine restarted"); err != nil || stopped || !live.Process.Alive() {
 		t.Errorf("Stop = %v, %v", stopped, err)
 	}
+}
+
+func TestSupervisorOutOfSightIsNotTakenForDead(t *testing.T) {
+	r := newRig(t)
+	r.start("x", untilGo)
+	defer r.release()
+	// From another container, the recorded pids mean other processes.
+	r.note(r.get("x"), func(r *record) { r.Supervisor.Start, r.Process.Start = "elsewhere", "elsewhere" })
+	_, _, err := r.Stop(t.Context(), "x", Filter{}, "")
+	r.wantError(err, "cannot be seen from here")
+	r.wantStatus(r.get("x").Job, "running")
+	r.release()
+	r.wantStatus(r.over("x"), "finished")
+}
+
+func TestOutcomeIsStoredOnceItCanBe(t *testing.T) {
+	r := newRig(t)
+	job := r.get(r.start("x", untilGo+"; exit 4").ID)
+	obstacle := r.folder(job.ID).path("lock")
+	if err := errors.Join(os.Remove(obstacle), os.Symlink("nowhere/lock", obstacle)); err != nil {
+		t.Fatal(err)
+	}
+	r.release()
+	r.eventually("the command has ended", func() bool { return !job.Process.Alive() })
+	time.Sleep(200 * time.Millisecond)
+	r.wantStatus(r.get("x").Job, "running")
+	if err := os.Remove(obstacle); err != nil {
+		t.Fatal(err)
+	}
+	r.wantStatus(r.over("x"), "failed (exit 4)")
 }
 
 func TestActiveSince(t *testing.T) {

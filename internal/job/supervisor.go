@@ -1,6 +1,7 @@
 package job
 
 import (
+	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -51,6 +52,7 @@ func Supervise(args []string) int {
 type supervisor struct {
 	folder  folder
 	self    proc.ID
+	release func() // the lock that shows that we live
 	limits  limits
 	command *exec.Cmd
 	log     *logWriter
@@ -83,6 +85,7 @@ func supervise(f folder) error {
 		_ = replies.Encode(receipt{Error: err.Error()})
 		return err
 	}
+	defer s.release()
 	_ = replies.Encode(receipt{})
 	return s.watch(interrupts)
 }
@@ -92,6 +95,9 @@ func (s *supervisor) start(request order) (err error) {
 		return errors.New("checkpoint was updated since this session began, and needs a new session")
 	}
 	s.limits = request.Limits
+	if s.release, err = lock(context.Background(), s.folder.path(supervisedFile)); err != nil {
+		return err
+	}
 	// A relative PATH entry means the job's folder. Afterwards we keep no folder busy.
 	if err := os.Chdir(request.Dir); err != nil {
 		return err
