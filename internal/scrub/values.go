@@ -218,7 +218,7 @@ func isSecretParameter(name string) bool {
 func isReference(value string) bool {
 	if name, ok := strings.CutPrefix(value, "$"); ok {
 		variable := skip(name, 0, func(c byte) bool { return isAlnum(c) || c == '_' }) == len(name)
-		return hasAnyPrefix(name, "{", "(") || variable && !(has(name, isUpper) && has(name, isLower))
+		return hasAnyPrefix(name, "{", "(") || variable && (!has(name, isUpper) || !has(name, isLower))
 	}
 	return strings.HasPrefix(value, "{{") || strings.HasPrefix(value, "<") && skip(value, 1, isPlaceholderChar) == len(value)
 }

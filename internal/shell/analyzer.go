@@ -1,6 +1,7 @@
 package shell
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -156,13 +157,13 @@ func (a *analyzer) script(text string, from *state, std streams) flow {
 }
 
 func parse(text string, dialect syntax.LangVariant) (stmts []*syntax.Stmt, err error) {
-	for stmt, err := range syntax.NewParser(syntax.Variant(dialect)).StmtsSeq(shallowReader{strings.NewReader(text)}) {
-		if err != nil {
-			return stmts, err
+	for stmt, failure := range syntax.NewParser(syntax.Variant(dialect)).StmtsSeq(shallowReader{strings.NewReader(text)}) {
+		// The iterator may yield again after an error, which panics if the loop has been left.
+		if err = cmp.Or(err, failure); err == nil {
+			stmts = append(stmts, stmt)
 		}
-		stmts = append(stmts, stmt)
 	}
-	return stmts, nil
+	return stmts, err
 }
 
 var errTooDeep = errors.New("nested too deeply")

@@ -120,7 +120,7 @@ func (c *call) exec(argv []string) *flow {
 	case child.name != "checkpoint" && len(argv) == 2 && oneOf(argv[1], "--help --version"):
 	case handle != nil:
 		handle(&child)
-	case strings.Contains(argv[0], "/"):
+	case strings.Contains(argv[0], "/") && !oneOf(argv[0], "/bin/* /usr/*"):
 		child.scriptFile(argv[0])
 	}
 	if !child.printed {

@@ -6,7 +6,7 @@ import (
 	"strings"
 )
 
-// repository is where a git command works. A field is unknown, or "" outside a repository.
+// repository is where a git command works. Outside a repository, its paths are "".
 type repository struct {
 	*call
 	top    string // the work tree

@@ -94,6 +94,9 @@ func (a *analyzer) glob(f field, s *state) []string {
 		}
 		matches = next
 	}
+	if len(matches) == 0 && strings.HasSuffix(f.pattern, ")") && !strings.HasSuffix(f.pattern, `\)`) {
+		return []string{base + something} // zsh's qualifiers, as in *.log(N)
+	}
 	if len(matches) == 0 {
 		return []string{f.text}
 	}

@@ -46,7 +46,7 @@ func TestEffects(t *testing.T) {
 		},
 		"publish":   {"npm publish", "pnpm --filter x publish", "cargo publish", "docker push x", "python3 -m twine upload x", "gh release create v1"},
 		"forge":     {"gh pr create --fill", "gh -R a/b issue comment 1", "gh api -X DELETE x", "gh api x -f a=b"},
-		"database":  {"psql -c 'drop table t'", "mysql <a", "redis-cli flushall", "npx prisma migrate deploy", "uv run python manage.py migrate", "bin/rails db:migrate", "alembic upgrade head"},
+		"database":  {"psql -c 'drop table t'", "mysql <a", "redis-cli flushall", "npx prisma migrate deploy", "uv run python manage.py migrate", "bin/rails db:migrate", "alembic upgrade head", "pnpm run migrate"},
 		"cloud":     {"aws s3 rm s3://b/k", "aws s3 cp a s3://b", "gcloud compute instances start x", "az group delete -n x"},
 		"container": {"docker compose down -v", "docker volume rm x"},
 	} {
@@ -99,7 +99,7 @@ func TestChecks(t *testing.T) {
 		},
 		"build": {"cargo build", "make", "go build ./...", "pnpm build", "npx tsc", "docker build ."},
 		"lint":  {"go vet", "golangci-lint run", "npm run lint", "ruff check .", "cargo clippy", "npm run type-check"},
-		"":      {"test -f a", "echo go test", "go run .", "npm install jest", "npm run dev", "make clean", "git checkout test", "pytest --version"},
+		"":      {"test -f a", "/usr/bin/test -f a", "echo go test", "go run .", "npm install jest", "npm run dev", "make clean", "git checkout test", "pytest --version"},
 	} {
 		for _, command := range commands {
 			if got := shell.Analyze(command, shell.Context{}).Check; got != want {

@@ -137,6 +137,7 @@ func TestTargets(t *testing.T) {
 		{`env -C dir rm a; env -S 'rm b'`, "delete b, delete dir/a"},
 		{`flock lock -c 'rm a'; flock lock sh -c 'rm b'`, "delete a, delete b"},
 		{`rm -r dir/!(a)`, "delete dir/..."},
+		{`rm dir/*.log(N)`, "delete dir/..."},
 		{`rm dir/@(a|q)`, "delete dir/a"},
 		{`echo ${(U)PAIR}; rm a`, "delete a"},
 		{`npx -y rimraf@5 dir`, "delete dir"},

@@ -121,10 +121,9 @@ func taskRunner(valued string) handler {
 // packageScript is `npm run NAME`, or `yarn NAME`, where NAME may also be an installed program.
 func packageScript(c *call) {
 	o := leadingOptions(c.args, packageFlags)
+	c.task(o.operand(0))
 	if name := o.operand(0); c.name != "npm" && programs()[name] != nil && name != "install" {
 		c.exec(o.operands)
-	} else {
-		c.task(name)
 	}
 }
 
