@@ -195,15 +195,23 @@ func (r *Reconciliation) recall(tx *journal.Tx, request Request) {
 			r.Instructions = append(r.Instructions, said(prompt))
 		}
 	}
+	// A call is listed once, and a failure not at all if it later completed.
+	done := func(call journal.Entry) {
+		if !slices.ContainsFunc(r.Done, func(o Operation) bool {
+			return o.Tool == call.Label && o.Text == call.Text && (o.Outcome == call.Call.Outcome || o.Outcome == journal.Completed)
+		}) {
+			r.Done = append(r.Done, operation(call, call.Call.Outcome))
+		}
+	}
 	for _, call := range tx.WithEffects(id, after, 20) {
 		if outcome := call.Call.Outcome; !call.Call.Pending && (outcome == journal.Completed || outcome == journal.Failed) {
-			r.Done = append(r.Done, operation(call, outcome))
+			done(call)
 		}
 	}
 	most := len(r.Done) + 5
 	for _, call := range tx.Newest(id, journal.KindCall, after, 40) {
 		if facts := call.Call; facts.Outcome == journal.Completed && !facts.Pending && len(facts.Effects) == 0 && matters(call.Label) && len(r.Done) < most {
-			r.Done = append(r.Done, operation(call, facts.Outcome))
+			done(call)
 		}
 	}
 }

@@ -18,7 +18,7 @@ type Summary struct {
 	Subagents   int                     `json:"subagents"`
 	// Files are the paths that its calls changed. A call names at most 50.
 	Files []string `json:"files"`
-	// Operations are the calls with effects outside the project, and those still to be accounted for.
+	// Operations are the calls with effects outside the project, and those with no known outcome.
 	Operations  []Operation        `json:"operations"`
 	Checks      []CheckRun         `json:"checks"`
 	Notes       []Said             `json:"notes"`
@@ -58,7 +58,7 @@ func (k *Keeper) Summarize(id string) (Summary, error) {
 			s.Subagents++
 		case entry.Kind == journal.KindReply && s.LastMessage == "":
 			s.LastMessage = entry.Text
-		case entry.Kind == journal.KindCall && (entry.Call.Pending || len(entry.Call.Effects) > 0):
+		case entry.Kind == journal.KindCall && (matters(entry.Label) && unsettled(entry) || len(entry.Call.Effects) > 0):
 			notable = append(notable, entry)
 		case entry.Kind == journal.KindCall:
 			s.Outcomes[entry.Call.Outcome]++
