@@ -118,6 +118,8 @@ linters:
           deny:
             - {pkg: checkpoint/bench, desc: &support "this is for tests and the benchmark"}
             - {pkg: checkpoint/e2e, desc: *support}
+            - {pkg: checkpoint/internal/claude/claudetest, desc: *support}
+            - {pkg: checkpoint/internal/gateway/gatewaytest, desc: *support}
             - {pkg: checkpoint/internal/sandbox, desc: *support}
             - {pkg: testing, desc: *support}
 
