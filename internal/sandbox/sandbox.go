@@ -3,6 +3,7 @@
 package sandbox
 
 import (
+	"errors"
 	"fmt"
 	"io/fs"
 	"os"
@@ -18,6 +19,9 @@ const marker = "CHECKPOINT_TEST_SANDBOX"
 
 // outerEnv is the environment that `go test` gave us. Only the Go tool ever gets it back.
 var outerEnv []string
+
+// packageDir is where the tests started, which is inside the module.
+var packageDir, _ = os.Getwd()
 
 // Main runs a package's tests with an emptied environment: a throw-away HOME, CLAUDE_CONFIG_DIR,
 // CHECKPOINT_HOME and TMPDIR, and a PATH without `claude`. Only CI and CHECKPOINT_TEST_* pass through.
@@ -168,7 +172,7 @@ func removeAll(dir string) {
 // Go returns a command for the Go tool, which needs the outer environment for its caches.
 func Go(args ...string) *exec.Cmd {
 	cmd := exec.Command("go", args...)
-	cmd.Env = append(append([]string{}, outerEnv...), "CGO_ENABLED=0")
+	cmd.Env, cmd.Dir = append(append([]string{}, outerEnv...), "CGO_ENABLED=0"), packageDir
 	return cmd
 }
 
@@ -188,11 +192,23 @@ func Binary(t testing.TB) string {
 			built.err = fmt.Errorf("go build: %w\n%s", err, output)
 		}
 	})
-	if built.err != nil {
-		t.Fatal(built.err)
+	if err := errors.Join(built.err, readSources()); err != nil {
+		t.Fatal(err)
 	}
 	return built.path
 }
+
+// readSources keeps `go test` from reusing a result after the product has changed.
+// It notices what the test process reads, but not what the build does.
+var readSources = sync.OnceValue(func() error {
+	module, err := Go("list", "-m", "-f", "{{.Dir}}").Output()
+	for _, dir := range []string{"cmd", "internal", "plugin"} {
+		if err == nil {
+			err = filepath.WalkDir(filepath.Join(strings.TrimSpace(string(module)), dir), func(_ string, _ fs.DirEntry, err error) error { return err })
+		}
+	}
+	return err
+})
 
 // Missing skips a test that lacks something it needs. In CI, where everything is installed, it fails instead.
 func Missing(t testing.TB, reason string) {

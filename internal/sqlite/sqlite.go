@@ -271,3 +271,11 @@ func (db *DB) Scour() error {
 		return db.conn.Restore("main", copyPath)
 	})
 }
+
+// IsUnwritable reports whether err means that the disk is full, read-only or failing.
+func IsUnwritable(err error) bool {
+	return errors.Is(err, sqlite3.FULL) || errors.Is(err, sqlite3.READONLY) || errors.Is(err, sqlite3.IOERR) || errors.Is(err, sqlite3.CANTOPEN)
+}
+
+// Settle moves what it can from the write-ahead log into the database, waiting for nobody.
+func (db *DB) Settle() error { return db.Script("PRAGMA wal_checkpoint(PASSIVE)") }

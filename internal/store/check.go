@@ -1,6 +1,7 @@
 package store
 
 import (
+	"bytes"
 	"context"
 	"errors"
 
@@ -10,7 +11,7 @@ import (
 
 // CheckAll reads every object and returns how many there are and which are damaged.
 func (s *Store) CheckAll(ctx context.Context, progress func(done, total int64)) (total int, damaged map[ID]bool, err error) {
-	s.Release() // what is cached was sound once, and says nothing about the disk now
+	s.release() // what is cached was sound once, and says nothing about the disk now
 	var ids []ID
 	err = s.View(func(tx Tx) error {
 		return tx.db.Query("SELECT id FROM objects ORDER BY frame, start", nil, func(row sqlite.Row) error {
@@ -64,7 +65,7 @@ func (s *Store) CheckStructure() (faults []string, err error) {
 // Disown drops the rows of damaged objects, so that the same content is stored afresh when it is next seen.
 // The caller must then forget which files it believes are stored.
 func (s *Store) Disown(damaged map[ID]bool) error {
-	defer s.Release()
+	defer s.release()
 	return s.Update(safefile.Synced, func(tx Tx) error {
 		for id := range damaged {
 			if err := tx.db.Exec("DELETE FROM objects WHERE id = ?", id[:]); err != nil {
@@ -73,4 +74,31 @@ func (s *Store) Disown(damaged map[ID]bool) error {
 		}
 		return nil
 	})
+}
+
+// Salvage copies into a new store whatever can still be read from a damaged one. It fails only if the
+// damaged file cannot be read at all.
+func (s *Store) Salvage(damagedPath string) error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if err := s.db.Exec("ATTACH ? AS damaged", damagedPath); err != nil {
+		return err
+	}
+	defer func() { _ = s.db.Exec("DETACH damaged") }()
+	// A statement that meets a bad page copies nothing, so the big tables go in small pieces, and errors are the point.
+	for _, table := range []string{"meta", "checkpoints", "sessions"} {
+		_ = s.db.Script("INSERT OR IGNORE INTO main." + table + " SELECT * FROM damaged." + table)
+	}
+	for table, key := range map[string]string{"frames": "id", "steps": "number"} {
+		last, _ := s.db.Int("SELECT max(" + key + ") FROM damaged." + table)
+		counted, _ := s.db.Int("SELECT seq FROM damaged.sqlite_sequence WHERE name = ?", table)
+		for id := range min(max(last, counted), 10_000_000) {
+			_ = s.db.Exec("INSERT OR IGNORE INTO main."+table+" SELECT * FROM damaged."+table+" WHERE "+key+" = ?", id+1)
+		}
+	}
+	for first := range 256 {
+		_ = s.db.Exec("INSERT OR IGNORE INTO main.objects SELECT * FROM damaged.objects WHERE id >= ?1 AND id <= ?2",
+			[]byte{byte(first)}, append([]byte{byte(first)}, bytes.Repeat([]byte{0xff}, len(ID{}))...))
+	}
+	return s.db.Exec("DELETE FROM main.objects WHERE frame NOT IN (SELECT id FROM main.frames)")
 }

@@ -20,8 +20,8 @@ const (
 )
 
 // Collect deletes every object that no record needs and returns the space to the file system.
-// It reports how many objects went. Stopping it at any point loses nothing.
-func (s *Store) Collect(ctx context.Context, thoroughness Thoroughness) (int, error) {
+// It spares the trees in keep too, and reports how many objects went. Stopping it at any point loses nothing.
+func (s *Store) Collect(ctx context.Context, thoroughness Thoroughness, keep ...ID) (int, error) {
 	roots, err := Get(s, Tx.Roots)
 	if err != nil {
 		return 0, err
@@ -30,7 +30,7 @@ func (s *Store) Collect(ctx context.Context, thoroughness Thoroughness) (int, er
 	if err != nil {
 		return 0, err
 	}
-	if err := m.Mark(ctx, roots...); err != nil {
+	if err := m.Mark(ctx, append(roots, keep...)...); err != nil {
 		return 0, err
 	}
 	if err := m.detachFromDeadBases(); err != nil {
@@ -43,7 +43,7 @@ func (s *Store) Collect(ctx context.Context, thoroughness Thoroughness) (int, er
 	if err := m.repack(ctx, thoroughness); err != nil {
 		return deleted, err
 	}
-	s.Release()
+	s.release()
 	return deleted, s.Shrink()
 }
 

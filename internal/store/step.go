@@ -270,3 +270,12 @@ func (tx Tx) SetUndoneBy(number, by int64) error {
 func (tx Tx) DeleteStepsThrough(number int64) error {
 	return tx.db.Exec("DELETE FROM steps WHERE number <= ?", number)
 }
+
+// SessionsWithSteps returns the sessions that have a step and whose id starts with prefix.
+func (tx Tx) SessionsWithSteps(prefix string) (ids []string, err error) {
+	err = tx.db.Query("SELECT DISTINCT session FROM steps WHERE session >= ?1 AND session < ?1 || x'ff'", []any{prefix}, func(row sqlite.Row) error {
+		ids = append(ids, row.ColumnText(0))
+		return nil
+	})
+	return ids, err
+}

@@ -110,13 +110,21 @@ func (s *Store) Shrink() error {
 func (s *Store) Scour() error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.frames.clear()
-	s.trees.clear()
+	s.release()
 	return s.db.Scour()
 }
 
-// Release drops what is cached in memory.
-func (s *Store) Release() {
+// ReleaseFrames drops the file contents that are cached in memory, so that they are next read from the disk.
+func (s *Store) ReleaseFrames() { s.frames.clear() }
+
+func (s *Store) release() {
 	s.frames.clear()
 	s.trees.clear()
+}
+
+// Settle moves the log into the database now, so that a later commit does not have to wait for that.
+func (s *Store) Settle() error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.db.Settle()
 }

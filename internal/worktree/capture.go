@@ -71,7 +71,9 @@ func Capture(ctx context.Context, s *store.Store, coverage Coverage, targets []s
 	for _, target := range targets {
 		entry, err := c.one(ctx, target)
 		if errors.Is(err, store.ErrNoRoom) || err != nil && ctx.Err() != nil {
-			c.Gaps = append(c.Gaps, Gap{Path: target, Reason: store.NoRoom})
+			if _, err := lstat(target); !isGone(err) {
+				c.Gaps = append(c.Gaps, Gap{Path: target, Reason: store.NoRoom, Size: c.lastSize})
+			}
 			continue
 		}
 		if err != nil {
@@ -101,10 +103,12 @@ type capture struct {
 	allowance    int64
 	room         int64
 	wholeProject bool
+	lastSize     int64 // of the newest target, if it was measured
 }
 
 func (c *capture) one(ctx context.Context, target string) (store.Entry, error) {
 	leftOut := store.Entry{Kind: store.Skipped}
+	c.lastSize = 0
 	parent := filepath.ToSlash(filepath.Dir(target))
 	if parent == target {
 		return leftOut, store.ErrNoRoom
@@ -135,13 +139,17 @@ func (c *capture) one(ctx context.Context, target string) (store.Entry, error) {
 
 	holder := &node{folder: &folder{children: []*node{n}}}
 	r := &reader{ctx: ctx, walker: w, writer: c.store.NewWriter()}
-	if r.gather(holder.folder, at); r.total > c.allowance {
+	r.gather(holder.folder, at)
+	if c.lastSize = r.total; r.total > c.allowance {
 		return leftOut, store.ErrNoRoom
 	}
 	c.allowance -= r.total
 	err := r.readAll(Room{Small: c.room, Large: c.room, Hopeless: math.MaxInt64})
 	if c.room -= r.writer.Written(); err != nil {
 		return leftOut, err
+	}
+	if n.Kind == store.Absent {
+		return store.Entry{}, nil
 	}
 	err = r.writer.With(func(batch *store.Batch) error {
 		if n.folder == nil {
@@ -155,6 +163,26 @@ func (c *capture) one(ctx context.Context, target string) (store.Entry, error) {
 		}
 	}
 	return n.Entry, err
+}
+
+// Classifier judges paths by the ignore rules as they are now, whether or not the paths exist.
+// It is not safe for concurrent use.
+type Classifier struct{ capture capture }
+
+// Classifier returns a Classifier.
+func (c Coverage) Classifier() *Classifier {
+	return &Classifier{capture{rules: c.load(), scopes: map[string]*scope{}}}
+}
+
+// Classify reports whether git ignores a file, and whether snapshots leave it out as derived or excluded.
+// One that is left out counts as ignored.
+func (c *Classifier) Classify(file string) (ignored, leftOut bool) {
+	in := c.capture.scopeOf(filepath.ToSlash(filepath.Dir(file)))
+	if in == nil {
+		return true, true
+	}
+	verdict := c.capture.rules.judge(in, file, false)
+	return in.ignored || in.raw || verdict&(matched|excluded) != 0, verdict&excluded != 0
 }
 
 // scopeOf returns the scope inside a folder, or nil if it or a folder above it is never saved.

@@ -1,0 +1,27 @@
+// Command checkpoint records every step of a coding agent, so that any of them can be taken back.
+package main
+
+import (
+	"os"
+
+	"checkpoint/internal/cli"
+	"checkpoint/internal/hook"
+	"checkpoint/internal/job"
+	"checkpoint/internal/recorder"
+)
+
+func main() {
+	// The hook starts twice for each tool call, so it does not wait for the command tree to be built.
+	switch args := os.Args[1:]; {
+	case len(args) == 1 && args[0] == "hook":
+		hook.Run(os.Stdin, os.Stdout, os.Stderr, os.Environ())
+	case len(args) == 2 && args[0] == recorder.ServeCommand:
+		if recorder.Serve(os.Environ(), args[1]) != nil {
+			os.Exit(1)
+		}
+	case len(args) > 0 && args[0] == job.SuperviseCommand:
+		os.Exit(job.Supervise(args[1:]))
+	default:
+		os.Exit(cli.Main(args))
+	}
+}

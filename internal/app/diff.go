@@ -1,0 +1,55 @@
+package app
+
+import (
+	"cmp"
+	"context"
+
+	"checkpoint/internal/timeline"
+)
+
+// DiffRequest picks two states. With no REF it is the newest step, and To defaults to now.
+type DiffRequest struct {
+	From, To string
+	Step     int64    // one step instead, with the paths that it captured
+	Paths    []string // absolute, or relative to the caller's folder
+}
+
+// Diff calls visit with the files that differ, and the history from which to read them.
+func (a *App) Diff(ctx context.Context, request DiffRequest, visit func(*timeline.History, []timeline.FileDiff) error) error {
+	if request.From == "" && request.Step == 0 {
+		a.catchUp(ctx, recordRequest{})
+	}
+	h, err := timeline.OpenHistory(a.Project)
+	if err != nil {
+		return err
+	}
+	defer h.Close()
+	diffs, err := a.compare(ctx, h, request)
+	if err != nil {
+		return err
+	}
+	return visit(h, diffs)
+}
+
+func (a *App) compare(ctx context.Context, h *timeline.History, request DiffRequest) ([]timeline.FileDiff, error) {
+	paths := a.pathNames(request.Paths)
+	if request.From != "" {
+		moments, err := a.resolve(ctx, h, request.From, cmp.Or(request.To, "now"))
+		if err != nil {
+			return nil, err
+		}
+		return h.Compare(moments[0], moments[1], paths)
+	}
+	if request.Step == 0 {
+		newest, err := h.Log(timeline.LogRequest{Limit: 1})
+		if len(newest) == 0 {
+			return []timeline.FileDiff{}, err
+		}
+		request.Step = newest[0].Number
+	}
+	step, err := h.Step(request.Step)
+	if err != nil {
+		return nil, err
+	}
+	return h.CompareStep(step, paths)
+}

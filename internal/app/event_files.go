@@ -1,0 +1,210 @@
+package app
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"checkpoint/internal/claude"
+	"checkpoint/internal/problem"
+	"checkpoint/internal/shell"
+	"checkpoint/internal/terminal"
+	"checkpoint/internal/timeline"
+)
+
+// briefPatience is how long an event that needs no snapshot waits for a busy project.
+const briefPatience = 50 * time.Millisecond
+
+// eventWork is one hook event being handled by a Host.
+type eventWork struct {
+	served
+	eventRequest
+
+	intent   timeline.Intent
+	analysis shell.Analysis
+	recorded timeline.Recorded
+	reply    eventReply
+}
+
+func (e *eventWork) handle(ctx context.Context) error {
+	if e.writes() {
+		e.intent, e.analysis = intentOf(e.eventRequest, e.host.project, e.Settings)
+	}
+	if e.Event.Name == claude.PreToolUse {
+		askAboutCommand(&e.reply.Answer, e.analysis, e.Settings)
+	}
+	if e.Event.Name == claude.SessionStart {
+		for _, invalid := range e.Settings.Invalid {
+			e.tellPerson(invalid + "; nothing is evicted until it is corrected")
+		}
+	}
+	if !e.Settings.Snapshots {
+		return nil
+	}
+	return e.recordFiles(ctx)
+}
+
+// writes reports whether the event opens or closes a call that can change files.
+func (e *eventWork) writes() bool {
+	name := e.Event.Name
+	isCall := name == claude.PreToolUse || name == claude.PostToolUse || name == claude.PostToolUseFailure
+	return isCall && claude.Classify(e.Event.Tool) != claude.Passive
+}
+
+func (e *eventWork) tellPerson(text string) {
+	e.reply.Answer.ToPerson = append(e.reply.Answer.ToPerson, "checkpoint: "+terminal.Escape(text))
+}
+
+// recordFiles does the timeline's part of an event. Only a call that can write waits for the first snapshot.
+func (e *eventWork) recordFiles(ctx context.Context) error {
+	event, h := e.Event, e.host
+	if event.Name == claude.SessionStart && h.project.Broad && event.Source != "compact" {
+		e.tellPerson(problem.Text(timeline.TooBroad(h.project.Root)))
+	}
+	opening := e.writes() && event.Name == claude.PreToolUse
+	begins := event.Name == claude.SessionStart || event.Name == claude.UserPromptSubmit
+	if begins && h.resident && (event.Name == claude.SessionStart || !h.project.HasHistory()) {
+		e.beginInBackground()
+		return nil
+	}
+	if !e.writes() && !h.project.HasHistory() {
+		return nil
+	}
+
+	boundary, isBoundary := e.boundary()
+	mustRecord := opening || (e.writes() || isBoundary) && !h.starting.Load()
+	if e.Patience = briefPatience; mustRecord {
+		e.Patience = max(time.Until(e.Deadline), briefPatience)
+	}
+	err := e.withTimeline(ctx, func(t *timeline.Timeline) (err error) {
+		switch {
+		case opening:
+			err = e.openCall(ctx, t)
+		case e.writes():
+			e.recorded, err = t.CloseCall(ctx, e.intent, e.outcome())
+		case isBoundary && t.Started():
+			e.recorded, err = t.Reach(ctx, boundary)
+		case event.Name == claude.PermissionRequest:
+			err = t.NoteDialog(e.caller(), event.Tool)
+		case event.Name == claude.PostToolBatch:
+			err = t.DropCalls(batchCalls(event))
+		}
+		return errors.Join(err, e.passOnNews(t))
+	})
+	if errors.Is(err, errBusy) && !mustRecord {
+		if isBoundary && h.resident {
+			e.later(func(ctx context.Context, t *timeline.Timeline) error { _, err := t.Reach(ctx, boundary); return err })
+		}
+		return nil
+	}
+	if err == nil && isBoundary && h.resident {
+		e.followUp(boundary.Kind)
+	}
+	return err
+}
+
+// beginInBackground takes a session's first snapshot, which may be the project's, without making it wait.
+func (e *eventWork) beginInBackground() {
+	boundary, _ := e.boundary()
+	boundary.Look = timeline.Thorough
+	e.later(func(ctx context.Context, t *timeline.Timeline) error {
+		e.host.starting.Store(!t.Started())
+		defer e.host.starting.Store(false)
+		_, err := t.Reach(ctx, boundary)
+		return err
+	})
+}
+
+func (e *eventWork) openCall(ctx context.Context, t *timeline.Timeline) (err error) {
+	if e.recorded, err = t.OpenCall(ctx, e.intent, e.Deadline); err != nil {
+		return err
+	}
+	if e.recorded.Unprotected {
+		return context.DeadlineExceeded
+	}
+	e.reply.Sound = true
+	askAboutDoomed(&e.reply.Answer, e.recorded.Doomed, e.Event.Unattended(e.Entrypoint))
+	return nil
+}
+
+func (e *eventWork) outcome() timeline.Outcome {
+	outcome := timeline.Outcome{Background: e.Event.Response.BackgroundTask}
+	if ms := e.Event.DurationMS; ms != nil && *ms >= 0 && *ms < float64(24*time.Hour/time.Millisecond) {
+		outcome.Began = e.Received.Add(-time.Duration(*ms * float64(time.Millisecond)))
+	}
+	return outcome
+}
+
+func batchCalls(event claude.Event) []string {
+	ids := make([]string, len(event.Batch))
+	for i, call := range event.Batch {
+		ids[i] = call.Call
+	}
+	return ids
+}
+
+// boundary returns the point in its session that the event marks, if it marks one.
+func (e *eventWork) boundary() (b timeline.Boundary, marks bool) {
+	switch event := e.Event; event.Name {
+	case claude.SessionStart:
+		b.Kind = timeline.SessionStarts
+	case claude.UserPromptSubmit:
+		b.Kind, b.Ended = timeline.TurnStarts, event.EndedTasks()
+	case claude.Stop, claude.StopFailure:
+		b.Kind = timeline.TurnEnds
+		if event.Background != nil {
+			b.Running = []string{}
+		}
+		for _, task := range event.Background {
+			b.Running = append(b.Running, task.ID)
+		}
+	case claude.SubagentStop:
+		if b.Kind = timeline.SubagentEnds; event.Agent == "" {
+			return b, false
+		}
+	case claude.SessionEnd:
+		b.Kind, b.ClientStays = timeline.SessionEnds, event.Reason == "clear" || event.Reason == "resume"
+	default:
+		return b, false
+	}
+	b.Caller = e.caller()
+	if !e.host.resident && b.Kind != timeline.SubagentEnds {
+		b.Look = timeline.Fresh // there is no background to do it in
+	}
+	return b, true
+}
+
+// followUp does the slower part of a boundary in the background.
+func (e *eventWork) followUp(kind timeline.BoundaryKind) {
+	switch kind {
+	case timeline.TurnStarts:
+		e.later(func(ctx context.Context, t *timeline.Timeline) error { return t.Refresh(ctx, timeline.Fresh) })
+	case timeline.TurnEnds:
+		e.later(func(ctx context.Context, t *timeline.Timeline) error {
+			if err := t.Refresh(ctx, timeline.Thorough); err != nil {
+				return err
+			}
+			ctx, done := e.host.yielding(ctx)
+			defer done()
+			_, err := t.Prune(ctx, timeline.PruneOptions{IfDue: true, BudgetOnly: true})
+			return err
+		})
+	default:
+	}
+}
+
+// passOnNews tells the person and the agent what each has not heard yet.
+func (e *eventWork) passOnNews(t *timeline.Timeline) error {
+	if !claude.CarriesContext(e.Event.Name) || time.Now().After(e.Deadline) {
+		return nil
+	}
+	notices, err := t.TakeNotices()
+	for _, notice := range notices {
+		e.tellPerson(notice)
+	}
+	news, newsErr := t.TellAgent(timeline.Caller{Session: e.Event.Session, Agent: e.Event.Agent})
+	if news != "" {
+		e.reply.Answer.ToAgent = append(e.reply.Answer.ToAgent, news)
+	}
+	return errors.Join(err, newsErr)
+}

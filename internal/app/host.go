@@ -1,0 +1,234 @@
+package app
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/gofrs/flock"
+
+	"checkpoint/internal/claude"
+	"checkpoint/internal/config"
+	"checkpoint/internal/job"
+	"checkpoint/internal/problem"
+	"checkpoint/internal/project"
+	"checkpoint/internal/safefile"
+	"checkpoint/internal/timeline"
+	"checkpoint/internal/worktree"
+)
+
+var (
+	// ErrRecorderTookOver means that a recorder got the project's lock first. Nothing was done: send the request to it.
+	ErrRecorderTookOver = errors.New("a recorder has taken over the project")
+	// errBusy means that the request's patience ran out.
+	errBusy = errors.New("the project is busy")
+)
+
+// Host carries out one project's operations, one at a time. It takes the project's lock when the first
+// needs it, and keeps it until Close. It is safe for concurrent use.
+type Host struct {
+	project   project.Project
+	transport Transport
+	// resident is set in a recorder, which watches the tree and can work in the background.
+	resident bool
+
+	turn     chan struct{} // holding its one slot guards the three fields below
+	lock     *flock.Flock
+	timeline *timeline.Timeline
+	database os.FileInfo
+
+	background sync.WaitGroup
+	closing    context.Context
+	close      context.CancelFunc
+	giveWay    atomic.Pointer[context.CancelFunc] // stops upkeep that a request is waiting for
+	starting   atomic.Bool                        // the first snapshot is being taken
+}
+
+// NewHost returns a project's Host. transport reaches the other projects.
+func NewHost(p project.Project, transport Transport, resident bool) *Host {
+	h := &Host{project: p, transport: transport, resident: resident, turn: make(chan struct{}, 1)}
+	h.closing, h.close = context.WithCancel(context.Background())
+	return h
+}
+
+// Serve carries out one request.
+func (h *Host) Serve(ctx context.Context, request Request, progress worktree.Progress) (reply []byte, err error) {
+	defer func() {
+		if fault := recover(); fault != nil {
+			err = problem.New("internal error in %s: %v", request.Op, fault).Hint("please report it; nothing that was saved is affected")
+		}
+	}()
+	handler, known := handlers[request.Op]
+	if !known {
+		return nil, problem.New("the running recorder does not know the operation %q", request.Op).Hint("run `checkpoint recorder stop`, then try again")
+	}
+	return handler(ctx, served{request, h, progress})
+}
+
+// withTimeline runs work when it is this request's turn.
+func (s served) withTimeline(ctx context.Context, work func(*timeline.Timeline) error) error {
+	h, waiting := s.host, ctx
+	if s.Patience > 0 {
+		var cancel context.CancelFunc
+		waiting, cancel = context.WithTimeoutCause(ctx, s.Patience, errBusy)
+		defer cancel()
+	}
+	select {
+	case h.turn <- struct{}{}:
+	default:
+		if stop := h.giveWay.Load(); stop != nil {
+			(*stop)()
+		}
+		select {
+		case h.turn <- struct{}{}:
+		case <-waiting.Done():
+			return context.Cause(waiting)
+		}
+	}
+	finished := false
+	defer func() {
+		if !finished { // after a panic, what is in memory cannot be trusted
+			h.closeTimeline()
+		}
+		<-h.turn
+	}()
+	err := h.openTimeline(waiting)
+	if err == nil {
+		h.timeline.Serve(s.Settings, h.surroundings(s.Settings))
+		err = work(h.timeline)
+	}
+	finished = true
+	return err
+}
+
+func (h *Host) openTimeline(ctx context.Context) error {
+	if h.timeline != nil {
+		// A database that was deleted or replaced under us would take writes that nobody can read.
+		if now, err := os.Stat(h.project.StorePath()); err == nil && os.SameFile(now, h.database) {
+			return nil
+		}
+		h.closeTimeline()
+	}
+	if err := h.takeLock(ctx); err != nil {
+		return err
+	}
+	t, err := timeline.Open(h.project, h.resident)
+	if err != nil {
+		return err
+	}
+	h.timeline = t
+	h.database, err = os.Stat(h.project.StorePath())
+	return err
+}
+
+func (h *Host) takeLock(ctx context.Context) error {
+	if h.lock != nil {
+		return nil
+	}
+	if err := h.project.Register(); err != nil {
+		return err
+	}
+	lock := flock.New(filepath.Join(h.project.Dir, "lock"), flock.SetPermissions(safefile.FileMode))
+	for pause := time.Millisecond; ; pause = min(2*pause, 20*time.Millisecond) {
+		locked, err := lock.TryLock()
+		switch {
+		case err != nil:
+			return problem.New("cannot lock the project's history: %w", err).Hint("check that the state folder is writable")
+		case locked:
+			h.lock = lock
+			return nil
+		case !h.resident && h.transport.Recorder(ctx, h.project) != 0:
+			return ErrRecorderTookOver
+		}
+		select {
+		case <-time.After(pause):
+		case <-ctx.Done():
+			return context.Cause(ctx)
+		}
+	}
+}
+
+func (h *Host) closeTimeline() {
+	if h.timeline != nil {
+		_ = h.timeline.Close() // everything is committed
+		h.timeline = nil
+	}
+	if h.lock != nil {
+		_ = h.lock.Close()
+		h.lock = nil
+	}
+}
+
+// wipe deletes the project's whole history. Call it inside withTimeline, and use the timeline no further.
+// A recorder then exits by itself.
+func (h *Host) wipe() error {
+	err := h.timeline.Close()
+	h.timeline = nil
+	defer h.closeTimeline()
+	if err = errors.Join(err, os.RemoveAll(h.project.Dir)); err != nil {
+		return fmt.Errorf("delete the history of %s: %w", h.project.Root, err)
+	}
+	return nil
+}
+
+func (h *Host) surroundings(settings config.Settings) timeline.Surroundings {
+	return timeline.Surroundings{
+		SessionIdle: func(session string) bool {
+			return slices.ContainsFunc(claude.LiveSessions(settings.ClaudeDir), func(live claude.LiveSession) bool {
+				return live.Session == session && live.Idle
+			})
+		},
+		JobsActive: func(since time.Time) bool { return job.NewManager(settings).ActiveSince(h.project.Root, since) },
+		EvictElsewhere: func(ctx context.Context, bytes int64) {
+			(&App{Settings: settings, Project: h.project, Transport: h.transport}).freeOldest(ctx, timeline.PruneOptions{Free: bytes}, h.project)
+		},
+	}
+}
+
+// later runs work in a recorder's background. Its faults are met again, and reported, by the next request.
+func (s served) later(work func(context.Context, *timeline.Timeline) error) {
+	s.Patience, s.progress = 0, nil
+	s.host.background.Go(func() {
+		defer func() { _ = recover() }()
+		_ = s.withTimeline(s.host.closing, func(t *timeline.Timeline) error { return work(s.host.closing, t) })
+	})
+}
+
+// yielding returns a context that ends when another request wants its turn. Call it inside withTimeline.
+func (h *Host) yielding(ctx context.Context) (context.Context, context.CancelFunc) {
+	ctx, cancel := context.WithCancel(ctx)
+	h.giveWay.Store(&cancel)
+	return ctx, func() {
+		h.giveWay.Store(nil)
+		cancel()
+	}
+}
+
+// Rest does what can wait until nobody else does. It reports false if the Host is at work.
+func (h *Host) Rest() bool {
+	select {
+	case h.turn <- struct{}{}:
+		defer func() { <-h.turn }()
+		if h.timeline != nil {
+			h.timeline.Rest()
+		}
+		return true
+	default:
+		return false
+	}
+}
+
+// Close stops the background work and gives up the project's lock. No request may be under way.
+func (h *Host) Close() {
+	h.close()
+	h.background.Wait()
+	h.turn <- struct{}{}
+	defer func() { <-h.turn }()
+	h.closeTimeline()
+}

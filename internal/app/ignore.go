@@ -1,0 +1,39 @@
+package app
+
+import (
+	"context"
+
+	"checkpoint/internal/timeline"
+	"checkpoint/internal/worktree"
+)
+
+var opAddRules = define("add-rules", func(_ context.Context, t *timeline.Timeline, patterns []string, _ worktree.Progress) (bool, error) {
+	return true, t.AddRules(patterns)
+})
+
+// Coverage is what a project's snapshots leave out.
+type Coverage struct {
+	Rules     []string        `json:"rules"`
+	RulesFile string          `json:"rules_file"`
+	Skipped   []timeline.Skip `json:"skipped"`
+}
+
+// Ignore adds the rules that are given, if any, and returns what is now left out.
+func (a *App) Ignore(ctx context.Context, patterns []string) (Coverage, error) {
+	if a.Project.Broad {
+		return Coverage{}, timeline.TooBroad(a.Project.Root)
+	}
+	if len(patterns) > 0 {
+		if _, err := opAddRules.call(ctx, a, patterns); err != nil {
+			return Coverage{}, err
+		}
+	}
+	out, err := a.record(ctx, Request{}, recordRequest{Skipped: true})
+	if err != nil && len(patterns) == 0 {
+		return Coverage{}, err
+	} else if err != nil {
+		a.warn("the rules were added, but no snapshot could be taken with them: " + err.Error())
+	}
+	rules, err := read(a, (*timeline.History).Rules)
+	return Coverage{rules, a.Project.RulesPath(), append([]timeline.Skip{}, out.Skipped...)}, err
+}

@@ -1,0 +1,97 @@
+package app
+
+import (
+	"cmp"
+	"path/filepath"
+	"strings"
+
+	"checkpoint/internal/claude"
+	"checkpoint/internal/config"
+	"checkpoint/internal/project"
+	"checkpoint/internal/scrub"
+	"checkpoint/internal/shell"
+	"checkpoint/internal/store"
+	"checkpoint/internal/timeline"
+)
+
+// maxSummary is the most characters of a step's summary.
+const maxSummary = 400
+
+// variablesOf returns the values of the variables that a command mentions. The rest of the environment stays put.
+func variablesOf(command string, env config.Env) map[string]string {
+	var values map[string]string
+	for _, name := range shell.VariablesIn(command) {
+		if value, set := env.Lookup(name); set {
+			if values == nil {
+				values = map[string]string{}
+			}
+			values[name] = value
+		}
+	}
+	return values
+}
+
+// summarize returns a command on one line, scrubbed, and without its here-documents, which are file contents.
+func summarize(command string) string {
+	if start := strings.Index(command, "<<"); start >= 0 {
+		if end := strings.IndexByte(command[start:], '\n'); end >= 0 {
+			command = command[:start+end] + " …"
+		}
+	}
+	summary := []rune(strings.Join(strings.Fields(scrub.Head(command, 4*maxSummary)), " "))
+	if len(summary) > maxSummary {
+		return string(summary[:maxSummary]) + "…"
+	}
+	return string(summary)
+}
+
+func commandIntent(command string, analysis shell.Analysis) timeline.Intent {
+	intent := timeline.Intent{Summary: summarize(command), Targets: analysis.Targets, Destructive: analysis.Destructive}
+	for i := range intent.Targets {
+		intent.Targets[i].Path = filepath.ToSlash(intent.Targets[i].Path)
+	}
+	for _, effect := range analysis.Effects {
+		intent.Effects = append(intent.Effects, store.Effect{Kind: effect.Kind, Command: effect.Command})
+	}
+	return intent
+}
+
+// intentOf returns what a tool call is about to do, and the analysis of its command if it has one.
+func intentOf(in eventRequest, p project.Project, settings config.Settings) (intent timeline.Intent, analysis shell.Analysis) {
+	event := in.Event
+	switch input := event.Input; claude.Classify(event.Tool) {
+	case claude.Shell:
+		where := shell.Context{Dir: absoluteIn(event.Cwd, input.Cwd), Home: settings.UserHome, Vars: in.Variables}
+		if len(input.Argv) > 0 {
+			analysis = shell.AnalyzeArgv(input.Argv, where)
+		} else {
+			analysis = shell.Analyze(input.Command, where)
+		}
+		intent = commandIntent(cmp.Or(input.Command, commandLine(input.Argv)), analysis)
+	case claude.Editor:
+		if input.Path() == "" {
+			break
+		}
+		// Writing reaches what a link points to, and an editor may also replace the link itself.
+		named := project.ResolveParent(absoluteIn(event.Cwd, input.Path()))
+		intent.Editor, intent.Summary = true, scrub.Head(p.Locate(named), maxSummary)
+		intent.Targets = []shell.Target{{Path: filepath.ToSlash(named), Action: shell.Modify}}
+		if reached := project.Resolve(named); reached != named {
+			intent.Targets = append(intent.Targets, shell.Target{Path: filepath.ToSlash(reached), Action: shell.Modify})
+		}
+	default:
+		intent.Summary = summarize(cmp.Or(input.Command, input.Description, input.Path()))
+	}
+	intent.Caller, intent.Tool = in.caller(), event.Tool
+	// With no id, the two hooks of a call can only be paired by who made it.
+	intent.ID = cmp.Or(event.Call, event.Session+"/"+event.Agent+"/"+event.Tool)
+	intent.Summary = cmp.Or(intent.Summary, event.Tool)
+	return intent, analysis
+}
+
+func absoluteIn(dir, path string) string {
+	if filepath.IsAbs(path) {
+		return filepath.Clean(path)
+	}
+	return filepath.Join(dir, path)
+}

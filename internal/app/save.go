@@ -1,0 +1,62 @@
+package app
+
+import (
+	"context"
+	"time"
+
+	"checkpoint/internal/scrub"
+	"checkpoint/internal/store"
+	"checkpoint/internal/timeline"
+	"checkpoint/internal/worktree"
+)
+
+// maxDescription is the most characters of a checkpoint's description that are kept.
+const maxDescription = 4000
+
+var (
+	opSave = define("save", func(ctx context.Context, t *timeline.Timeline, in timeline.SaveRequest, progress worktree.Progress) (timeline.Saved, error) {
+		return t.Save(ctx, in, progress)
+	})
+	opDelete = define("delete", func(ctx context.Context, t *timeline.Timeline, in timeline.DeleteRequest, _ worktree.Progress) (timeline.Deleted, error) {
+		return t.Delete(ctx, in)
+	})
+)
+
+// Save keeps the present as a checkpoint. The result may be a partial one: see [timeline.Saved.Err].
+func (a *App) Save(ctx context.Context, request timeline.SaveRequest) (timeline.Saved, error) {
+	if request.Kind != store.Unnamed {
+		if err := timeline.CheckName(request.Name); err != nil {
+			return timeline.Saved{}, err
+		}
+	}
+	if a.Project.Broad && request.Task == "" {
+		return timeline.Saved{}, timeline.TooBroad(a.Project.Root)
+	}
+	request.Detail.Description = scrub.Head(request.Detail.Description, maxDescription)
+	saved, err := opSave.call(ctx, a, request)
+	if err == nil {
+		a.tellNotices()
+		a.keepWithinLimits(ctx)
+	}
+	return saved, err
+}
+
+// Delete deletes the checkpoint with a name or id.
+func (a *App) Delete(ctx context.Context, name string) (timeline.Deleted, error) {
+	ref, err := timeline.ParseRef(name, time.Now())
+	if err != nil {
+		return timeline.Deleted{}, err
+	}
+	return opDelete.callOnHistory(ctx, a, timeline.DeleteRequest{Ref: ref})
+}
+
+// DeleteAll deletes the project's checkpoints and its quicksave. Those of tasks go with their task.
+func (a *App) DeleteAll(ctx context.Context) (deleted timeline.Deleted, err error) {
+	if a.Project.HasHistory() {
+		deleted, err = opDelete.call(ctx, a, timeline.DeleteRequest{All: true})
+	}
+	if deleted.Checkpoints == nil {
+		deleted.Checkpoints = []timeline.Checkpoint{}
+	}
+	return deleted, err
+}

@@ -1,0 +1,34 @@
+package app
+
+import (
+	"context"
+	"os"
+
+	"checkpoint/internal/install"
+)
+
+// SetupRequest says what to do with the plugin.
+type SetupRequest struct {
+	Version   string
+	Dir       string // only write a self-contained plugin there
+	Uninstall bool
+}
+
+// Setup installs, writes out or removes the plugin.
+func (a *App) Setup(ctx context.Context, request SetupRequest) (install.Report, error) {
+	options, err := a.installOptions(request.Version)
+	switch {
+	case err != nil:
+		return install.Report{}, err
+	case request.Dir != "":
+		return install.WritePlugin(a.Abs(request.Dir), options)
+	case request.Uninstall:
+		return install.Uninstall(ctx, options)
+	}
+	return install.Setup(ctx, options)
+}
+
+func (a *App) installOptions(version string) (install.Options, error) {
+	binary, err := os.Executable()
+	return install.Options{Settings: a.Settings, Env: a.Env, Binary: binary, Version: version}, err
+}

@@ -1,0 +1,65 @@
+package app
+
+import (
+	"context"
+	"time"
+
+	"checkpoint/internal/project"
+	"checkpoint/internal/timeline"
+	"checkpoint/internal/vigil"
+)
+
+// Status is where a project stands.
+type Status struct {
+	Project    string `json:"project"`
+	HistoryDir string `json:"history_dir"`
+	// Recorded is false until something has been.
+	Recorded bool `json:"recorded"`
+	// Broad means the home folder or /, which get no whole-tree snapshot.
+	Broad    bool `json:"broad,omitempty"`
+	Vanished bool `json:"vanished,omitempty"`
+	// Current means that the files were saved as they are just now.
+	Current   bool `json:"current"`
+	Snapshots bool `json:"snapshots"`
+	timeline.Overview
+	Budget   int64           `json:"budget_bytes"`
+	KeepDays int             `json:"keep_days"`
+	Recorder RecorderStatus  `json:"recorder"`
+	Skipped  []timeline.Skip `json:"skipped"`
+	// MovedFrom lists vanished projects that this folder resembles.
+	MovedFrom []string `json:"moved_from,omitempty"`
+	// VigilStore means that the project has a store that `import vigil` can read.
+	VigilStore bool `json:"vigil_store,omitempty"`
+}
+
+// Status reports on the project. It starts no history.
+func (a *App) Status(ctx context.Context) (status Status, err error) {
+	limits := a.Settings.EffectiveLimits()
+	status = Status{
+		Project: a.Project.Root, HistoryDir: a.Project.Dir, Recorded: a.Project.HasHistory(), Broad: a.Project.Broad,
+		Vanished: a.Project.Vanished(), Snapshots: a.Settings.Snapshots, Budget: limits.MaxSize, KeepDays: int(limits.Keep / (24 * time.Hour)),
+		Recorder: a.RecorderStatus(ctx), MovedFrom: a.movedFrom(), VigilStore: vigil.Detect(a.Project.Root),
+	}
+	now, current := a.catchUp(ctx, recordRequest{Skipped: true})
+	status.Current, status.Skipped = current && !a.Project.Broad, append([]timeline.Skip{}, now.Skipped...)
+	if status.Recorder.Running && !a.Project.Broad {
+		status.Recorder.Blind = now.Blind
+	}
+	if status.Recorded {
+		status.Overview, err = read(a, (*timeline.History).Overview)
+	}
+	return status, err
+}
+
+func (a *App) movedFrom() (roots []string) {
+	all, _ := project.All(a.Settings) // only a hint is lost
+	for _, p := range all {
+		if p.Dir == a.Project.Dir || !p.Vanished() {
+			continue
+		}
+		if resembles, _ := read(a.In(p), func(h *timeline.History) (bool, error) { return h.Resembles(a.Project.Root), nil }); resembles {
+			roots = append(roots, p.Root)
+		}
+	}
+	return roots
+}

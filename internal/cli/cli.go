@@ -1,0 +1,123 @@
+// Package cli is the command line: each command parses its arguments, calls one operation and renders the result.
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/signal"
+	"path/filepath"
+	"strings"
+	"syscall"
+
+	"github.com/spf13/cobra"
+
+	"checkpoint/internal/app"
+	"checkpoint/internal/config"
+	"checkpoint/internal/problem"
+	"checkpoint/internal/recorder"
+	"checkpoint/internal/terminal"
+)
+
+// Process is what one run of the command line is given.
+type Process struct {
+	Args           []string
+	Env            config.Env
+	Dir            string // absolute
+	Stdin          io.Reader
+	Stdout, Stderr io.Writer
+}
+
+// Main runs the command line of this process and returns its exit code.
+func Main(args []string) int {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	defer stop()
+	context.AfterFunc(ctx, stop) // a second signal is not caught
+	dir, err := os.Getwd()
+	if err != nil {
+		dir = os.Getenv("PWD") // the folder has been deleted, which may be why we are here
+	}
+	return Run(ctx, Process{args, os.Environ(), dir, os.Stdin, os.Stdout, os.Stderr})
+}
+
+// Run runs one command line and returns its exit code.
+func Run(ctx context.Context, process Process) int {
+	c := newInvocation(process)
+	root := c.rootCommand()
+	root.SetArgs(append([]string{}, process.Args...))
+	root.SetIn(process.Stdin)
+	root.SetOut(c.out)
+	root.SetErr(process.Stderr)
+	command, err := root.ExecuteContextC(ctx)
+	c.progress.finish()
+	if flushErr := c.out.Flush(); err == nil && flushErr != nil {
+		err = problem.New("cannot write the output: %w", flushErr)
+	}
+	if _, described := errors.AsType[*problem.Error](err); err != nil && !described && !c.began {
+		err = usage("%w", err)
+	}
+	return c.exitCode(command, err)
+}
+
+// passedOn is the exit code of a command that we ran for the person.
+type passedOn int
+
+func (code passedOn) Error() string { return fmt.Sprint("exit code ", int(code)) }
+
+// exitCode reports an error. It is the one place that does.
+func (c *invocation) exitCode(command *cobra.Command, err error) int {
+	if code, ok := errors.AsType[passedOn](err); ok || err == nil {
+		return int(code)
+	}
+	kind, next := problem.Describe(err)
+	if errors.Is(err, context.Canceled) {
+		err = errors.New("stopped")
+	}
+	if kind == problem.Usage && next == "" {
+		next = fmt.Sprintf("see `%s --help`", command.CommandPath())
+	}
+	text := terminal.Escape(err.Error())
+	if !c.began { // the command line's own messages have several lines
+		text = terminal.EscapeLines(strings.TrimSpace(err.Error()))
+	}
+	fmt.Fprintln(c.Stderr, c.errColour.Red("checkpoint:"), text)
+	if next != "" {
+		fmt.Fprintln(c.Stderr, c.errColour.Dim("      hint:"), terminal.Escape(next))
+	}
+	return int(kind)
+}
+
+func usage(format string, args ...any) *problem.Error {
+	return problem.New(format, args...).WithKind(problem.Usage)
+}
+
+// action is the work of one command.
+type action func(ctx context.Context, a *app.App, args []string) error
+
+// run returns a command's RunE. Errors from here on are not those of parsing.
+func (c *invocation) run(work action) func(*cobra.Command, []string) error {
+	return func(command *cobra.Command, args []string) error {
+		c.began = true
+		dir := c.directory
+		if !filepath.IsAbs(dir) {
+			dir = filepath.Join(c.Dir, dir)
+		}
+		if !filepath.IsAbs(dir) {
+			return problem.New("the working folder is gone").Hint("name the project with -C and an absolute path")
+		}
+		a, err := app.New(c.Env, dir, recorder.Client{})
+		if err != nil {
+			return err
+		}
+		a.Warn = c.warn
+		if c.progress != nil {
+			c.progress.label, a.Progress = command.Name(), c.progress.update
+		}
+		for _, invalid := range a.Settings.Invalid {
+			c.warn(invalid + "; nothing is evicted until it is corrected")
+		}
+		return work(command.Context(), a, args)
+	}
+}

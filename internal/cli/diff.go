@@ -1,0 +1,110 @@
+package cli
+
+import (
+	"bytes"
+	"context"
+	"fmt"
+	"io"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"checkpoint/internal/app"
+	"checkpoint/internal/terminal"
+	"checkpoint/internal/timeline"
+)
+
+var _ = register((*invocation).diffCommand)
+
+func (c *invocation) diffCommand() *cobra.Command {
+	var stat bool
+	command := &cobra.Command{
+		Use:     "diff [REF [REF]] [-- PATH...]",
+		Short:   "Show what changed, as a patch that git apply accepts",
+		Long:    "Show what changed between two REFs. The second defaults to now. With none, show the newest step.\n" + refHelp,
+		Example: "  checkpoint diff\n  checkpoint diff before@12 @12\n  checkpoint diff @10m --stat -- src",
+	}
+	command.RunE = c.run(func(ctx context.Context, a *app.App, args []string) error {
+		var request app.DiffRequest
+		if dash := command.ArgsLenAtDash(); dash >= 0 {
+			args, request.Paths = args[:dash:dash], args[dash:]
+		}
+		if len(args) > 2 {
+			return usage("diff takes at most two REFs").Hint("put paths after --")
+		}
+		args = append(args, "", "")
+		request.From, request.To = args[0], args[1]
+		return a.Diff(ctx, request, func(h *timeline.History, diffs []timeline.FileDiff) error {
+			c.progress.finish()
+			if stat || c.json {
+				return c.reportStats(h, diffs, !stat)
+			}
+			patch := c.patchWriter()
+			defer patch.Close()
+			for _, diff := range diffs {
+				if err := h.WritePatch(patch, diff); err != nil {
+					return err
+				}
+			}
+			return nil
+		})
+	})
+	command.Flags().BoolVar(&stat, "stat", false, "count the changed lines of each file instead")
+	return command
+}
+
+// patchWriter passes a patch on exactly, unless it would reach a terminal.
+func (c *invocation) patchWriter() io.WriteCloser {
+	inHunk := false
+	return &lineWriter{out: c.out, escape: c.columns > 0, paint: func(line string) string {
+		switch {
+		case strings.HasPrefix(line, "diff --git "), strings.HasPrefix(line, "# "):
+			inHunk = false
+			return c.colour.Bold(line)
+		case strings.HasPrefix(line, "@@"):
+			inHunk = true
+			return c.colour.Cyan(line)
+		case !inHunk:
+			return c.colour.Dim(line)
+		case strings.HasPrefix(line, "+"):
+			return c.colour.Green(line)
+		case strings.HasPrefix(line, "-"):
+			return c.colour.Red(line)
+		}
+		return line
+	}}
+}
+
+type fileReport struct {
+	timeline.FileStat
+	Patch string `json:"patch,omitempty"`
+}
+
+func (c *invocation) reportStats(h *timeline.History, diffs []timeline.FileDiff, withPatches bool) error {
+	files := make([]fileReport, len(diffs))
+	for i, diff := range diffs {
+		var patch bytes.Buffer
+		stat, err := h.Stat(diff)
+		if err == nil && withPatches {
+			err = h.WritePatch(&patch, diff)
+		}
+		if err != nil {
+			return err
+		}
+		files[i] = fileReport{stat, patch.String()}
+	}
+	return c.report(files, func() {
+		var rows [][]string
+		var added, deleted int
+		for _, file := range files {
+			counts := c.colour.Green(fmt.Sprint("+", file.Added)) + " " + c.colour.Red(fmt.Sprint("-", file.Deleted))
+			if file.NotText != "" {
+				counts = c.colour.Dim(fmt.Sprintf("%s, %s → %s", file.NotText, terminal.Bytes(file.OldSize), terminal.Bytes(file.NewSize)))
+			}
+			rows = append(rows, []string{c.changeLine(file.Change), counts})
+			added, deleted = added+file.Added, deleted+file.Deleted
+		}
+		terminal.Table(c.out, "", rows)
+		c.say("%s changed, +%d -%d", terminal.Count(len(files), "file"), added, deleted)
+	})
+}

@@ -1,0 +1,169 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"checkpoint/internal/app"
+	"checkpoint/internal/store"
+	"checkpoint/internal/terminal"
+	"checkpoint/internal/timeline"
+)
+
+var _ = register((*invocation).logCommand)
+
+func (c *invocation) logCommand() *cobra.Command {
+	const stepsShown = 20
+	var request timeline.LogRequest
+	command := &cobra.Command{
+		Use:   "log [PATH]",
+		Short: "Show the steps that changed files, newest first",
+		Long:  "Show the steps that changed files, newest first. With PATH, show that file's or folder's history, through renames.",
+		Args:  cobra.MaximumNArgs(1),
+	}
+	command.RunE = c.run(func(ctx context.Context, a *app.App, args []string) error {
+		if len(args) > 0 {
+			request.Path = args[0]
+		}
+		if request.Limit < 0 {
+			return usage("-n must be 0, for all steps, or more")
+		}
+		limited := !c.json && !command.Flags().Changed("number")
+		if limited {
+			request.Limit = stepsShown
+		}
+		steps, err := a.Log(ctx, request)
+		if err != nil {
+			return err
+		}
+		return c.report(steps, func() {
+			c.sayLog(steps, request.Path == "")
+			if limited && len(steps) == stepsShown && steps[len(steps)-1].Number > 1 {
+				c.say("%s", c.colour.Dim("For older steps: checkpoint log -n 0"))
+			}
+		})
+	})
+	command.Flags().StringVar(&request.Session, "session", "", "only the steps of the session with this `ID` or prefix")
+	command.Flags().IntVarP(&request.Limit, "number", "n", 0, "show the newest `N` steps (text shows 20 unless told; 0 is all)")
+	return command
+}
+
+func isIgnoredNoise(step timeline.Step) bool {
+	return step.Kind == store.OutsideStep && len(step.Changes) > 0 && len(step.Git) == 0 &&
+		!slices.ContainsFunc(step.Changes, func(change timeline.Change) bool { return !change.Ignored })
+}
+
+func (c *invocation) sayLog(steps []timeline.Step, fold bool) {
+	if len(steps) == 0 {
+		c.say("No steps yet. One is recorded whenever files change after the first snapshot.")
+		return
+	}
+	sessions := map[string]bool{}
+	for _, step := range steps {
+		if step.Session != "" {
+			sessions[step.Session] = true
+		}
+	}
+	layout := logLayout{number: len(fmt.Sprint(steps[0].Number)) + 1, sessions: len(sessions) > 1}
+	for _, step := range steps {
+		layout.tool = max(layout.tool, terminal.Width(stepLabel(step)))
+	}
+	for len(steps) > 0 {
+		run := 0
+		for fold && run < len(steps) && isIgnoredNoise(steps[run]) {
+			run++
+		}
+		if run == 0 {
+			c.sayStep(steps[0], layout)
+			steps = steps[1:]
+			continue
+		}
+		c.sayNoise(steps[:run], layout)
+		steps = steps[run:]
+	}
+}
+
+type logLayout struct {
+	number, tool int // column widths
+	sessions     bool
+}
+
+func stepLabel(step timeline.Step) string {
+	if step.Kind != store.ToolStep {
+		return string(step.Kind)
+	}
+	const longest = 20
+	return terminal.Clip(terminal.Escape(strings.TrimLeft(step.Tool[max(strings.LastIndex(step.Tool, "__"), 0):], "_")), longest)
+}
+
+func (c *invocation) sayNoise(steps []timeline.Step, layout logLayout) {
+	var paths []string
+	seen := map[string]bool{}
+	for _, step := range steps {
+		for _, change := range step.Changes {
+			if !seen[change.Path] {
+				seen[change.Path], paths = true, append(paths, terminal.Escape(change.Path))
+			}
+		}
+	}
+	text := "ignored files only: " + listSome(paths, 3)
+	if len(steps) > 1 {
+		text += fmt.Sprintf(" (%d steps, from @%d)", len(steps), steps[len(steps)-1].Number)
+	}
+	c.say("%s", c.colour.Dim(fmt.Sprintf("%*s  %s  %-*s  %s", layout.number, fmt.Sprint("@", steps[0].Number), terminal.Clock(steps[0].Time), layout.tool, "outside", text)))
+}
+
+func (c *invocation) sayStep(step timeline.Step, layout logLayout) {
+	const changesShown = 6
+	clock, label := terminal.Clock(step.Time), stepLabel(step)
+	summary := terminal.Escape(step.Summary)
+	switch step.Kind {
+	case store.OutsideStep:
+		summary = fmt.Sprintf("changed between %s and %s", terminal.Clock(step.Since), clock)
+	case store.UndoStep, store.RestoreStep:
+		summary = strings.TrimPrefix(summary, label+" ")
+	default:
+	}
+	var marks []string
+	if layout.sessions && step.Session != "" {
+		marks = append(marks, c.colour.Dim(fmt.Sprintf("session %.8s", terminal.Escape(step.Session))))
+	}
+	if step.UndoneBy != 0 {
+		marks = append(marks, c.colour.Dim(fmt.Sprintf("undone by @%d", step.UndoneBy)))
+	}
+	if step.EndsTurn {
+		marks = append(marks, c.colour.Dim("end of turn"))
+	}
+	if step.Unprotected {
+		marks = append(marks, c.colour.Red("unprotected"))
+	}
+	tail := ""
+	if len(marks) > 0 {
+		tail = "  [" + strings.Join(marks, ", ") + "]"
+	}
+	used := layout.number + len(clock) + layout.tool + 6 + terminal.Width(tail)
+	c.say("%s  %s  %s%s  %s%s", c.colour.Cyan(fmt.Sprintf("%*s", layout.number, fmt.Sprint("@", step.Number))), c.colour.Dim(clock),
+		c.colour.Bold(label), strings.Repeat(" ", max(layout.tool-terminal.Width(label), 0)), c.fit(summary, used), tail)
+
+	indent := strings.Repeat(" ", layout.number+2)
+	c.sayChanges(indent, step.Changes, changesShown)
+	c.sayGitMoves(indent, step.Git)
+	c.sayEffects(indent, step.Effects)
+	if len(step.Unsaved) > 0 {
+		var paths []string
+		for _, path := range step.Unsaved {
+			paths = append(paths, terminal.Escape(path.Path))
+		}
+		c.say("%s%s %s", indent, c.colour.Yellow("not saved:"), listSome(paths, 3))
+	}
+	if step.Uncertain {
+		c.say("%s%s %s", indent, c.colour.Yellow("uncertain:"), c.fit(terminal.Escape(step.Doubt), len(indent)+11))
+	}
+	if step.Unfinished != "" {
+		c.say("%s%s %s", indent, c.colour.Yellow("unfinished; to finish it:"), c.colour.Cyan(terminal.Escape(step.Unfinished)))
+	}
+}

@@ -1,0 +1,124 @@
+package cli
+
+import (
+	"bufio"
+	"encoding/json"
+	"fmt"
+	"os"
+	"strings"
+
+	"golang.org/x/term"
+
+	"checkpoint/internal/problem"
+	"checkpoint/internal/terminal"
+)
+
+// invocation is one run of the command line, and the ways in which it speaks.
+type invocation struct {
+	Process
+	out               *bufio.Writer
+	colour, errColour terminal.Palette
+	columns           int          // of the terminal; 0 if the output goes elsewhere
+	progress          *progressBar // nil unless errors go to a terminal
+
+	directory string
+	json      bool
+	began     bool // the arguments were understood
+}
+
+func newInvocation(process Process) *invocation {
+	c := &invocation{Process: process, out: bufio.NewWriter(process.Stdout)}
+	wanted := process.Env.Get("NO_COLOR") == "" && process.Env.Get("TERM") != "dumb"
+	if fd, ok := terminalOf(process.Stdout); ok {
+		c.colour = terminal.Palette(wanted)
+		if c.columns, _, _ = term.GetSize(fd); c.columns <= 0 {
+			c.columns = 80
+		}
+	}
+	if _, ok := terminalOf(process.Stderr); ok {
+		c.errColour = terminal.Palette(wanted)
+		if process.Env.Get("TERM") != "dumb" {
+			c.progress = &progressBar{output: process.Stderr}
+		}
+	}
+	return c
+}
+
+func terminalOf(stream any) (fd int, ok bool) {
+	file, isFile := stream.(*os.File)
+	if !isFile {
+		return 0, false
+	}
+	return int(file.Fd()), term.IsTerminal(int(file.Fd()))
+}
+
+// report writes a result: as JSON if that was asked for, else through text.
+func (c *invocation) report(value any, text func()) error {
+	c.progress.finish()
+	if !c.json {
+		text()
+		return nil
+	}
+	encoder := json.NewEncoder(c.out)
+	encoder.SetIndent("", "  ")
+	encoder.SetEscapeHTML(false)
+	return encoder.Encode(value)
+}
+
+// say writes one line. Whatever came from a person, a file or an agent must have been escaped.
+func (c *invocation) say(format string, args ...any) { fmt.Fprintf(c.out, format+"\n", args...) }
+
+func (c *invocation) warn(text string) {
+	c.progress.finish()
+	_ = c.out.Flush() // Run reports a failure to write
+	fmt.Fprintln(c.Stderr, c.errColour.Yellow("warning:"), terminal.Escape(text))
+}
+
+// fit shortens uncoloured text to what is left of the terminal's line after some columns.
+func (c *invocation) fit(text string, used int) string {
+	const pipedColumns, fewest = 160, 24
+	columns := c.columns
+	if columns == 0 {
+		columns = pipedColumns
+	}
+	return terminal.Clip(text, max(columns-used, fewest))
+}
+
+// confirm asks before something that cannot be taken back. Off a terminal it refuses instead.
+func (c *invocation) confirm(yes bool, question string) error {
+	if yes {
+		return nil
+	}
+	if _, ok := terminalOf(c.Stdin); !ok {
+		return problem.New("nothing was deleted: this cannot be taken back, and there is no terminal to ask on").Hint("check with --dry-run, then add --yes")
+	}
+	c.progress.finish()
+	_ = c.out.Flush() // Run reports a failure to write
+	fmt.Fprintf(c.Stderr, "%s This cannot be taken back. [y/N] ", terminal.Escape(question))
+	answer, _ := bufio.NewReader(c.Stdin).ReadString('\n')
+	if answer = strings.ToLower(strings.TrimSpace(answer)); answer != "y" && answer != "yes" {
+		return problem.New("nothing was deleted")
+	}
+	return nil
+}
+
+// quoted returns an escaped word as it would have to be typed.
+func quoted(word string) string {
+	if word = terminal.Escape(word); word == "" || strings.ContainsAny(word, " '\"\\$`&|;<>()*?[]{}#!") {
+		return "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
+	}
+	return word
+}
+
+// sentence returns a lower-case note as a sentence.
+func sentence(note string) string {
+	if note == "" {
+		return ""
+	}
+	return strings.ToUpper(note[:1]) + note[1:] + "."
+}
+
+// sayJSONLine writes one value of a stream.
+func (c *invocation) sayJSONLine(value any) {
+	_ = json.NewEncoder(c.out).Encode(value) // Run reports a failure to write
+}

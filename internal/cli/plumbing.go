@@ -1,0 +1,61 @@
+package cli
+
+import (
+	"context"
+
+	"github.com/spf13/cobra"
+
+	"checkpoint/internal/app"
+	"checkpoint/internal/hook"
+)
+
+var _ = register((*invocation).hookCommand, (*invocation).recorderCommand)
+
+func (c *invocation) hookCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:   "hook",
+		Short: "Handle one Claude Code hook event from standard input",
+		Long:  "Handle one Claude Code hook event from standard input. The plugin runs this. It always exits 0.",
+		// Wrong usage would exit 2, which denies the agent's call.
+		FParseErrWhitelist: cobra.FParseErrWhitelist{UnknownFlags: true},
+		Run:                func(*cobra.Command, []string) { hook.Run(c.Stdin, c.out, c.Stderr, c.Env) },
+	}
+}
+
+func (c *invocation) recorderCommand() *cobra.Command {
+	sayStatus := func(status app.RecorderStatus) error {
+		return c.report(status, func() { c.say("The recorder is %s.", describeRecorder(status)) })
+	}
+	command := &cobra.Command{
+		Use:   "recorder start | stop | status",
+		Short: "Control the background process that makes steps quick",
+		Long:  "Control the project's recorder. It starts when it is needed and exits when idle, so you rarely need this.",
+		Args:  cobra.NoArgs,
+		RunE:  func(*cobra.Command, []string) error { return usage("say start, stop or status") },
+	}
+	command.AddCommand(&cobra.Command{
+		Use: "start", Short: "Start it, and return once the first snapshot is done", Args: cobra.NoArgs,
+		RunE: c.run(func(ctx context.Context, a *app.App, _ []string) error {
+			status, err := a.StartRecorder(ctx)
+			if err != nil {
+				return err
+			}
+			if !a.Settings.Recorder && !status.Running {
+				return c.report(status, func() { c.say("The snapshot is taken. No recorder was started, since CHECKPOINT_RECORDER is off.") })
+			}
+			return sayStatus(status)
+		}),
+	}, &cobra.Command{
+		Use: "stop", Short: "Stop it once its work is done", Args: cobra.NoArgs,
+		RunE: c.run(func(ctx context.Context, a *app.App, _ []string) error {
+			if _, err := a.StopRecorder(ctx); err != nil {
+				return err
+			}
+			return sayStatus(app.RecorderStatus{})
+		}),
+	}, &cobra.Command{
+		Use: "status", Short: "Say whether it is running", Args: cobra.NoArgs,
+		RunE: c.run(func(ctx context.Context, a *app.App, _ []string) error { return sayStatus(a.RecorderStatus(ctx)) }),
+	})
+	return command
+}

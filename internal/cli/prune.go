@@ -1,0 +1,54 @@
+package cli
+
+import (
+	"context"
+	"errors"
+
+	"github.com/spf13/cobra"
+
+	"checkpoint/internal/app"
+	"checkpoint/internal/terminal"
+)
+
+var _ = register((*invocation).pruneCommand)
+
+func (c *invocation) pruneCommand() *cobra.Command {
+	var dryRun bool
+	command := &cobra.Command{
+		Use:   "prune",
+		Short: "Remove what has expired or is over the budget, in every project",
+		Long:  "Remove what has expired or is over the budget, in every project, oldest first. This also happens by itself once a day.",
+		Args:  cobra.NoArgs,
+		RunE: c.run(func(ctx context.Context, a *app.App, _ []string) error {
+			report, err := a.Prune(ctx, dryRun)
+			if report.Projects == nil {
+				return err
+			}
+			return errors.Join(c.report(report, func() { c.sayPruned(report) }), err)
+		}),
+	}
+	command.Flags().BoolVar(&dryRun, "dry-run", false, "show what would be removed, and remove nothing")
+	return command
+}
+
+func (c *invocation) sayPruned(report app.PruneReport) {
+	var rows [][]string
+	for _, p := range report.Projects {
+		what := terminal.Count(p.Steps, "step") + ", " + terminal.Count(p.Checkpoints, "checkpoint") + ", " + terminal.Count(p.Artifacts, "artifact folder")
+		if p.Expired {
+			what = "all: its folder is gone and its history has expired"
+		}
+		if p.Expired || p.Steps+p.Checkpoints+p.Artifacts > 0 {
+			rows = append(rows, []string{terminal.Escape(p.Project), what})
+		}
+	}
+	switch {
+	case len(rows) == 0:
+		c.say("No step or checkpoint is due to go.")
+	case report.DryRun:
+		c.say("Would remove, freeing about %s:", terminal.Bytes(report.Freed))
+	default:
+		c.say("Removed, freeing %s:", terminal.Bytes(report.Freed))
+	}
+	terminal.Table(c.out, "  ", rows)
+}

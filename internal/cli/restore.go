@@ -1,0 +1,105 @@
+package cli
+
+import (
+	"context"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"checkpoint/internal/app"
+	"checkpoint/internal/timeline"
+)
+
+var _ = register((*invocation).restoreCommand, (*invocation).undoCommand, (*invocation).redoCommand)
+
+func (c *invocation) restoreCommand() *cobra.Command {
+	var request app.RestoreRequest
+	command := &cobra.Command{
+		Use:   "restore REF [PATH...]",
+		Short: "Make the files exactly as they were",
+		Long: "Make the files, or the named ones, exactly as they were. The present is saved first, so a restore can be taken back.\n" +
+			"To take back some steps and keep later work, use undo.\n" + refHelp,
+		Example: "  checkpoint restore before-refactor\n  checkpoint restore @10m src/cart.js\n  checkpoint restore @12 --into ../as-it-was",
+		Args:    cobra.MinimumNArgs(1),
+	}
+	command.RunE = c.run(func(ctx context.Context, a *app.App, args []string) error {
+		// An unset shell variable must not turn a copy, or one file's restore, into the whole project's.
+		if command.Flags().Changed("into") && request.Into == "" || slices.Contains(args[1:], "") {
+			return usage("a path is empty")
+		}
+		request.Ref, request.Paths = args[0], args[1:]
+		return c.reportReversal(a.Restore(ctx, request))
+	})
+	command.Flags().StringVar(&request.Into, "into", "", "copy into `DIR`, which must be new or empty, and leave the project alone")
+	command.Flags().BoolVar(&request.Force, "force", false, "also replace open databases, and skip damaged objects")
+	command.Flags().BoolVar(&request.DryRun, "dry-run", false, "show what would change, and change nothing")
+	return command
+}
+
+func (c *invocation) undoCommand() *cobra.Command {
+	var request timeline.UndoRequest
+	var to string
+	command := &cobra.Command{
+		Use:   "undo [STEP...]",
+		Short: "Take back steps, and keep all other work",
+		Long: `Take back steps, and keep all other work by three-way merge. A conflict changes nothing.
+By default it takes back the session's newest tool step that is not yet undone. The session is the caller's,
+else the newest to have changed files.`,
+		Example: "  checkpoint undo\n  checkpoint undo 12 15\n  checkpoint undo --turn --dry-run",
+	}
+	command.RunE = c.run(func(ctx context.Context, a *app.App, args []string) (err error) {
+		hasTo, hasSession := command.Flags().Changed("to"), command.Flags().Changed("session")
+		if len(args) > 0 && (hasTo || request.Turn || hasSession) || hasTo && (request.Turn || hasSession) {
+			return usage("choose one of: steps, --to, or --turn and --session")
+		}
+		if hasSession && request.Session == "" {
+			return usage("the session's id is empty")
+		}
+		if hasTo {
+			if request.To, err = parseStep(to); err != nil {
+				return err
+			}
+		}
+		request.Steps = make([]int64, len(args))
+		for i, arg := range args {
+			if request.Steps[i], err = parseStep(arg); err != nil {
+				return err
+			}
+		}
+		return c.reportReversal(a.Undo(ctx, request))
+	})
+	command.Flags().StringVar(&to, "to", "", "take back the steps of `STEP`'s session that came after it")
+	command.Flags().BoolVar(&request.Turn, "turn", false, "take back the session's steps in the newest turn that has any")
+	command.Flags().StringVar(&request.Session, "session", "", "the session's `ID` or prefix; alone, take back all its steps")
+	undoFlags(command, &request)
+	return command
+}
+
+func undoFlags(command *cobra.Command, request *timeline.UndoRequest) {
+	command.Flags().BoolVar(&request.Force, "force", false, "where later work conflicts, take the earlier version")
+	command.Flags().BoolVar(&request.DryRun, "dry-run", false, "show what would change, and change nothing")
+}
+
+func parseStep(text string) (int64, error) {
+	number, err := strconv.ParseInt(strings.TrimPrefix(text, "@"), 10, 64)
+	if err != nil || number < 1 {
+		return 0, usage("%q is not a step", text).Hint("give a number from `checkpoint log`, such as 12 or @12")
+	}
+	return number, nil
+}
+
+func (c *invocation) redoCommand() *cobra.Command {
+	request := timeline.UndoRequest{Redo: true}
+	command := &cobra.Command{
+		Use:   "redo",
+		Short: "Take back the newest undo or restore",
+		Args:  cobra.NoArgs,
+		RunE: c.run(func(ctx context.Context, a *app.App, _ []string) error {
+			return c.reportReversal(a.Undo(ctx, request))
+		}),
+	}
+	undoFlags(command, &request)
+	return command
+}

@@ -1,0 +1,101 @@
+package cli
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"checkpoint/internal/terminal"
+	"checkpoint/internal/timeline"
+)
+
+func (c *invocation) reportReversal(report timeline.Reversed, err error) error {
+	if err != nil {
+		if len(report.Conflicts) > 0 {
+			_ = c.report(report, func() { c.sayConflicts(report.Conflicts) }) // the refusal is the error to report
+		}
+		return err
+	}
+	if err := c.report(report, func() { c.sayReversal(report) }); err != nil {
+		return err
+	}
+	return report.Err()
+}
+
+func (c *invocation) sayReversal(r timeline.Reversed) {
+	most := 15
+	summary := c.fit(terminal.Escape(r.Summary), 24)
+	if r.Into != "" {
+		summary += " into " + terminal.Escape(r.Into)
+	}
+	switch {
+	case r.DryRun:
+		most = 1000
+		c.say("%s %s", c.colour.Bold("Would"), summary)
+	case len(r.LeftOut) > 0:
+		c.say("%s %s", c.colour.Yellow("Done in part:"), summary)
+	default:
+		c.say("%s %s", c.colour.Green("Done:"), summary)
+	}
+	if len(r.Changes) == 0 && len(r.LeftOut) == 0 {
+		c.say("  No file needs to change.")
+	}
+	isIgnored := func(change timeline.Change) bool { return change.Ignored }
+	c.sayChanges("  ", slices.DeleteFunc(slices.Clone(r.Changes), isIgnored), most)
+	if ignored := slices.DeleteFunc(slices.Clone(r.Changes), func(change timeline.Change) bool { return !change.Ignored }); len(ignored) > 0 {
+		c.say("Git-ignored files:")
+		c.sayChanges("  ", ignored, most)
+	}
+	if len(r.Merged) > 0 {
+		c.say("Later work kept in: %s", listSome(escapeAll(r.Merged), most))
+	}
+	if len(r.LeftOut) > 0 {
+		c.say("%s", c.colour.Yellow("Left out:"))
+		c.saySkips("  ", r.LeftOut, len(r.LeftOut))
+	}
+	if len(r.Kept) > 0 {
+		c.say("Left in place, since no snapshot holds them:")
+		c.saySkips("  ", r.Kept, 5)
+	}
+	c.sayGitMoves("", r.Git)
+	c.sayEffects("", r.Effects)
+	for _, warning := range r.Warnings {
+		c.say("%s %s", c.colour.Yellow("Note:"), terminal.Escape(warning))
+	}
+	if len(r.Rebuild) > 0 {
+		c.say("Derived, and may need rebuilding: %s", listSome(escapeAll(r.Rebuild), 8))
+	}
+	if r.Artifacts != "" {
+		c.say("%s", c.colour.Dim("Copies of the displaced files: "+terminal.Escape(r.Artifacts)))
+	}
+	if r.TakeBack != "" {
+		c.say("To take this back: %s  (the state before it is %s)", c.colour.Cyan(fmt.Sprint("checkpoint undo ", r.Step)), c.colour.Cyan(r.TakeBack))
+	}
+}
+
+func (c *invocation) sayConflicts(conflicts []timeline.Conflict) {
+	const conflictsShown, placesShown, linesShown = 20, 5, 8
+	for _, conflict := range conflicts[:min(len(conflicts), conflictsShown)] {
+		c.say("%s %s: %s", c.colour.Red("Conflict in"), terminal.Escape(conflict.Path), terminal.Escape(conflict.Why))
+		for _, place := range conflict.Lines[:min(len(conflict.Lines), placesShown)] {
+			c.say("  at line %d", place.Line)
+			var rows [][]string
+			for i, lines := range [][]string{place.Before, place.After, place.Now} {
+				label := [...]string{fmt.Sprint("before @", conflict.Step), fmt.Sprint("after @", conflict.Step), "now"}[i]
+				if len(lines) == 0 {
+					rows = append(rows, []string{c.colour.Dim(label), c.colour.Dim("(nothing)")})
+				}
+				for _, line := range lines[:min(len(lines), linesShown)] {
+					rows, label = append(rows, []string{c.colour.Dim(label), "│ " + c.fit(terminal.EscapeLines(strings.TrimRight(line, "\r\n")), 20)}), ""
+				}
+				if len(lines) > linesShown {
+					rows = append(rows, []string{"", c.colour.Dim(fmt.Sprintf("… and %d more", len(lines)-linesShown))})
+				}
+			}
+			terminal.Table(c.out, "    ", rows)
+		}
+	}
+	if len(conflicts) > conflictsShown {
+		c.say("… and %d more; --json has them all", len(conflicts)-conflictsShown)
+	}
+}

@@ -1,0 +1,103 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"os/exec"
+	"os/signal"
+	"syscall"
+
+	"github.com/spf13/cobra"
+
+	"checkpoint/internal/app"
+	"checkpoint/internal/terminal"
+	"checkpoint/internal/timeline"
+)
+
+var _ = register((*invocation).runCommand, (*invocation).watchCommand)
+
+func (c *invocation) runCommand() *cobra.Command {
+	command := &cobra.Command{
+		Use:     "run -- CMD...",
+		Short:   "Run one command, and record what it changes as a step",
+		Long:    "Run one command with a snapshot before it, and record what it changes as a step. Its exit code is passed on.",
+		Example: "  checkpoint run -- ./migrate.sh\n  checkpoint run -- sh -c 'rm -r build && make'",
+		Args:    cobra.MinimumNArgs(1),
+		RunE: c.run(func(ctx context.Context, a *app.App, argv []string) error {
+			code, ran := 0, false
+			step := a.Run(ctx, argv, func() { code, ran = c.runChild(a.Dir, argv), true })
+			if !ran {
+				return ctx.Err()
+			}
+			if c.progress.finish(); step != 0 && c.progress != nil {
+				fmt.Fprintln(c.Stderr, c.errColour.Dim(fmt.Sprintf("checkpoint: recorded as step %d; to take it back: checkpoint undo %[1]d", step)))
+			}
+			if c.json {
+				if err := c.report(map[string]int64{"step": step, "exit_code": int64(code)}, nil); err != nil {
+					return err
+				}
+			}
+			return passedOn(code)
+		}),
+	}
+	command.Flags().SetInterspersed(false)
+	return command
+}
+
+// runChild runs a command on our own streams, and returns its exit code as a shell would.
+func (c *invocation) runChild(dir string, argv []string) int {
+	const cannotRun, notFound, bySignal = 126, 127, 128
+	c.progress.finish()
+	child := exec.Command(argv[0], argv[1:]...)
+	child.Dir, child.Env, child.Stdin, child.Stdout, child.Stderr = dir, c.Env, c.Stdin, c.Stdout, c.Stderr
+	signals := make(chan os.Signal, 1)
+	signal.Notify(signals, os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
+	defer close(signals)
+	defer signal.Stop(signals)
+	if err := child.Start(); err != nil {
+		fmt.Fprintln(c.Stderr, c.errColour.Red("checkpoint:"), terminal.Escape(err.Error()))
+		if errors.Is(err, exec.ErrNotFound) || errors.Is(err, fs.ErrNotExist) {
+			return notFound
+		}
+		return cannotRun
+	}
+	go func() {
+		_, onTerminal := terminalOf(c.Stdin)
+		for received := range signals {
+			if received != os.Interrupt || !onTerminal { // a terminal sends Ctrl-C to the child itself
+				_ = child.Process.Signal(received)
+			}
+		}
+	}()
+	_ = child.Wait() // its state says how it ended
+	if status, ok := child.ProcessState.Sys().(syscall.WaitStatus); ok && status.Signaled() {
+		return bySignal + int(status.Signal())
+	}
+	return child.ProcessState.ExitCode()
+}
+
+func (c *invocation) watchCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:   "watch",
+		Short: "Record changes by any agent or editor, until interrupted",
+		Long:  "Record changes by any agent or editor as outside steps, until interrupted. With --json, each step is one line.",
+		Args:  cobra.NoArgs,
+		RunE: c.run(func(ctx context.Context, a *app.App, _ []string) error {
+			ready := func() {
+				c.progress.finish()
+				fmt.Fprintf(c.Stderr, "Recording %s. Press Ctrl-C to stop.\n", terminal.Escape(a.Project.Root))
+			}
+			return a.Watch(ctx, ready, func(step timeline.Step) {
+				if c.progress.finish(); c.json {
+					c.sayJSONLine(step)
+				} else {
+					c.sayStep(step, logLayout{number: 4, tool: len("outside")})
+				}
+				_ = c.out.Flush() // Run reports a failure to write
+			})
+		}),
+	}
+}

@@ -1,0 +1,55 @@
+package cli
+
+import (
+	"context"
+
+	"github.com/spf13/cobra"
+
+	"checkpoint/internal/app"
+	"checkpoint/internal/install"
+	"checkpoint/internal/terminal"
+)
+
+var _ = register((*invocation).setupCommand)
+
+func (c *invocation) setupCommand() *cobra.Command {
+	request := app.SetupRequest{Version: Version()}
+	command := &cobra.Command{
+		Use:   "setup",
+		Short: "Install or upgrade the Claude Code plugin",
+		Long:  "Install the binary and the Claude Code plugin through `claude plugin`. Run it again to upgrade. Nothing else in your settings changes.",
+		Args:  cobra.NoArgs,
+	}
+	command.RunE = c.run(func(ctx context.Context, a *app.App, _ []string) error {
+		if command.Flags().Changed("dir") && request.Dir == "" {
+			return usage("the folder's name is empty")
+		}
+		report, err := a.Setup(ctx, request)
+		if err != nil {
+			return err
+		}
+		return c.report(report, func() { c.saySetup(report, request.Dir != "") })
+	})
+	command.Flags().StringVar(&request.Dir, "dir", "", "only write a self-contained plugin to `DIR`, for claude --plugin-dir")
+	command.Flags().BoolVar(&request.Uninstall, "uninstall", false, "remove the plugin and the binary, and keep the history")
+	command.MarkFlagsMutuallyExclusive("dir", "uninstall")
+	return command
+}
+
+func (c *invocation) saySetup(report install.Report, toFolder bool) {
+	switch {
+	case toFolder:
+		c.say("%s the plugin to %s.", c.colour.Green("Wrote"), terminal.Escape(report.Plugin))
+	case report.Action == install.Uninstalled:
+		c.say("%s the plugin.", c.colour.Green("Uninstalled"))
+	case report.Action == install.NotInstalled:
+		c.say("The plugin was not installed.")
+	case report.Action == install.Upgraded:
+		c.say("%s to checkpoint %s.", c.colour.Green("Upgraded"), report.Version)
+	default:
+		c.say("%s checkpoint %s. Claude Code's steps are recorded from its next session on.", c.colour.Green("Installed"), report.Version)
+	}
+	for _, note := range report.Notes {
+		c.say("  - %s", terminal.Escape(note))
+	}
+}

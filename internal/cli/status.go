@@ -1,0 +1,87 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/spf13/cobra"
+
+	"checkpoint/internal/app"
+	"checkpoint/internal/terminal"
+)
+
+var _ = register((*invocation).statusCommand)
+
+func (c *invocation) statusCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:   "status",
+		Short: "Show what is protected here, and what is not",
+		Args:  cobra.NoArgs,
+		RunE: c.run(func(ctx context.Context, a *app.App, _ []string) error {
+			status, err := a.Status(ctx)
+			if err != nil {
+				return err
+			}
+			return c.report(status, func() { c.sayStatus(status) })
+		}),
+	}
+}
+
+func (c *invocation) sayStatus(s app.Status) {
+	rows := [][]string{{"Project", c.colour.Bold(terminal.Escape(s.Project))}, {"Files", c.describeProtection(s)}}
+	if s.Recorded {
+		history := terminal.Count(s.Steps, "step") + ", " + terminal.Count(s.Checkpoints, "checkpoint")
+		if !s.Began.IsZero() {
+			history += ", back to " + terminal.Clock(s.Began)
+		}
+		if !s.Quicksave.IsZero() {
+			history += "; quicksave " + terminal.Ago(s.Quicksave)
+		}
+		rows = append(rows, []string{"History", history},
+			[]string{"Disk", fmt.Sprintf("%s of %s, in %s", terminal.Bytes(s.Size), terminal.Bytes(s.Budget), terminal.Escape(s.HistoryDir))},
+			[]string{"Recorder", describeRecorder(s.Recorder)})
+	}
+	for _, row := range rows {
+		row[0] = c.colour.Dim(row[0])
+	}
+	terminal.Table(c.out, "", rows)
+	if len(s.Skipped) > 0 {
+		c.say("\nLeft out (see checkpoint ignore):")
+		c.saySkips("  ", s.Skipped, 6)
+	}
+	if s.Unfinished != "" {
+		c.say("\n%s", c.colour.Yellow(sentence(terminal.Escape(s.Unfinished))))
+	}
+	for _, root := range s.MovedFrom {
+		c.say("\nThis looks like the project that was at %s. Its history is kept:\n  %s", terminal.Escape(root), c.colour.Cyan("checkpoint -C "+quoted(root)+" log"))
+	}
+	if s.VigilStore {
+		c.say("\nThis project has claude-vigil checkpoints. To bring them in: %s", c.colour.Cyan("checkpoint import vigil"))
+	}
+}
+
+func (c *invocation) describeProtection(s app.Status) string {
+	switch {
+	case s.Broad:
+		return c.colour.Yellow("no whole-tree snapshot of the home folder or /; only the paths that a tool call names are saved")
+	case s.Vanished:
+		return c.colour.Yellow("the folder is gone") + "; bring it back with checkpoint log and checkpoint restore"
+	case !s.Recorded || s.Began.IsZero():
+		return c.colour.Yellow("nothing is recorded yet") + "; run checkpoint save, or checkpoint setup to record Claude Code"
+	case !s.Snapshots:
+		return c.colour.Yellow("not being saved, since CHECKPOINT_SNAPSHOTS is off") + "; last seen " + terminal.Ago(s.Seen)
+	case !s.Current:
+		return c.colour.Yellow(terminal.Count(s.Files, "file") + " as of " + terminal.Ago(s.Seen) + "; later changes are not saved")
+	}
+	return c.colour.Green(terminal.Count(s.Files, "file") + " saved")
+}
+
+func describeRecorder(status app.RecorderStatus) string {
+	switch {
+	case !status.Running:
+		return "not running; it starts when it is needed"
+	case status.Blind != "":
+		return fmt.Sprintf("running (pid %d), and scanning everything at each step: %s", status.PID, terminal.Escape(status.Blind))
+	}
+	return fmt.Sprintf("running (pid %d)", status.PID)
+}

@@ -1,0 +1,222 @@
+package recorder
+
+import (
+	"bufio"
+	"context"
+	"encoding/binary"
+	"encoding/json"
+	"net"
+	"os"
+	"os/signal"
+	"runtime/debug"
+	"sync"
+	"sync/atomic"
+	"syscall"
+	"time"
+
+	"github.com/gofrs/flock"
+
+	"checkpoint/internal/app"
+	"checkpoint/internal/config"
+	"checkpoint/internal/problem"
+	"checkpoint/internal/project"
+	"checkpoint/internal/worktree"
+)
+
+// ServeCommand is the argument that makes the binary a recorder. The project's root follows it.
+const ServeCommand = "serve-recorder"
+
+const (
+	idleExit   = 30 * time.Minute
+	restAfter  = time.Second
+	checkEvery = 2 * time.Second
+)
+
+type server struct {
+	project  project.Project
+	host     *app.Host
+	listener *net.UnixListener
+	socket   os.FileInfo
+
+	requests sync.WaitGroup
+	busy     atomic.Int32
+	served   chan struct{} // has a value after any request
+	settings atomic.Pointer[config.Settings]
+	stopping context.Context
+	stop     context.CancelFunc
+}
+
+// Serve is the recorder of the project at root. It returns when it has been idle, when its state folder
+// has gone, when a newer binary calls, or when it is told to.
+func Serve(env config.Env, root string) error {
+	settings, err := config.Load(env)
+	if err != nil {
+		return err
+	}
+	s := &server{project: project.At(settings, root), served: make(chan struct{}, 1)}
+	ownBuild() // before an upgrade can replace the file
+	lock := instanceLock(s.project)
+	defer lock.Close()
+	if first, err := s.becomeTheRecorder(lock); !first {
+		return err
+	}
+	if s.listener, err = listen(s.project); err != nil {
+		return err
+	}
+	if s.socket, err = os.Lstat(socketPath(s.project)); err != nil {
+		return err
+	}
+	s.host = app.NewHost(s.project, Client{}, true)
+	s.stopping, s.stop = signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	defer s.stop()
+
+	s.requests.Go(s.accept)
+	s.tend()
+	if s.hasItsSocket() {
+		_ = os.Remove(socketPath(s.project)) // the next recorder replaces one that stays
+	}
+	s.stop()
+	_ = s.listener.Close()
+	s.requests.Wait()
+	s.host.Close()
+	return nil
+}
+
+// becomeTheRecorder waits for one that is exiting, and gives way to one that is not.
+func (s *server) becomeTheRecorder(lock *flock.Flock) (bool, error) {
+	const handOverTime = 2 * time.Second
+	for started := time.Now(); time.Since(started) < handOverTime; time.Sleep(5 * time.Millisecond) {
+		if locked, err := lock.TryLock(); locked || err != nil {
+			return locked, err
+		}
+		if conn, err := dial(s.project); err == nil {
+			return false, conn.Close()
+		}
+	}
+	return false, nil
+}
+
+func (s *server) hasItsSocket() bool {
+	now, err := os.Lstat(socketPath(s.project))
+	_, dirErr := os.Stat(s.project.Dir)
+	return err == nil && dirErr == nil && os.SameFile(now, s.socket)
+}
+
+// tend looks after the recorder between requests, and returns when it should exit.
+func (s *server) tend() {
+	check, rest := time.NewTicker(checkEvery), time.NewTimer(restAfter)
+	defer check.Stop()
+	lastServed := time.Now()
+	for {
+		select {
+		case <-s.stopping.Done():
+			return
+		case <-s.served:
+			lastServed = time.Now()
+			rest.Reset(restAfter)
+		case <-rest.C:
+			if s.busy.Load() > 0 || !s.host.Rest() {
+				rest.Reset(restAfter)
+				continue
+			}
+			debug.FreeOSMemory()
+			if settings := s.settings.Load(); settings != nil && s.hasItsSocket() {
+				s.requests.Go(func() {
+					(&app.App{Settings: *settings, Project: s.project, Transport: Client{}}).SweepIfDue(s.stopping)
+				})
+			}
+		case <-check.C:
+			if !s.hasItsSocket() || s.busy.Load() == 0 && time.Since(lastServed) > idleExit {
+				return
+			}
+		}
+	}
+}
+
+func (s *server) accept() {
+	for s.stopping.Err() == nil {
+		conn, err := s.listener.AcceptUnix()
+		if err != nil {
+			time.Sleep(10 * time.Millisecond) // out of descriptors, or closed
+			continue
+		}
+		s.requests.Go(func() { s.answer(conn) })
+	}
+}
+
+func (s *server) answer(conn *net.UnixConn) {
+	defer conn.Close()
+	const sendTime = 10 * time.Second
+	_ = conn.SetReadDeadline(time.Now().Add(sendTime))
+	in := bufio.NewReader(conn)
+	var h header
+	if _, content, err := readFrame(in); err != nil || json.Unmarshal(content, &h) != nil {
+		return
+	}
+	var err error
+	if _, h.Body, err = readFrame(in); err != nil {
+		return
+	}
+	send := func(frames []byte) {
+		_ = conn.SetWriteDeadline(time.Now().Add(sendTime))
+		_, _ = conn.Write(frames) // a caller that has gone needs no answer
+	}
+	if h.Op != opPing && h.Build.supersedes(ownBuild()) {
+		s.stop()
+	}
+	if s.stopping.Err() != nil {
+		send(appendFrame(nil, frameDeclined, nil))
+		return
+	}
+	accepted := appendFrame(nil, frameAccepted, binary.BigEndian.AppendUint64(nil, uint64(os.Getpid())))
+	if h.Op == opStop {
+		s.stop()
+	}
+	if h.Op == opPing || h.Op == opStop {
+		send(appendFrame(accepted, frameReply, nil))
+		return
+	}
+	send(accepted)
+
+	s.busy.Add(1)
+	defer s.finished(h.Settings)
+	ctx, cancel := context.WithCancel(context.Background())
+	defer cancel()
+	if !h.Lasting {
+		_ = conn.SetReadDeadline(time.Time{})
+		go func() {
+			_, _ = in.ReadByte()
+			cancel()
+		}()
+	}
+	reply, err := s.host.Serve(ctx, h.Request, throttled(send))
+	var frames []byte
+	if err != nil {
+		f := failure{Text: err.Error()}
+		f.Kind, f.Next = problem.Describe(err)
+		content, _ := json.Marshal(f) // strings and a number always encode
+		frames = appendFrame(frames, frameFailure, content)
+	}
+	send(appendFrame(frames, frameReply, reply))
+}
+
+func (s *server) finished(settings config.Settings) {
+	s.settings.Store(&settings)
+	s.busy.Add(-1)
+	select {
+	case s.served <- struct{}{}:
+	default:
+	}
+}
+
+// throttled sends progress a few times a second, and none for work that is over quickly.
+func throttled(send func([]byte)) worktree.Progress {
+	const every = 100 * time.Millisecond
+	var last atomic.Int64
+	last.Store(time.Now().UnixNano())
+	return func(done, total int64) {
+		if was, now := last.Load(), time.Now().UnixNano(); now-was >= int64(every) && last.CompareAndSwap(was, now) {
+			send(appendFrame(nil, frameProgress, binary.BigEndian.AppendUint64(binary.BigEndian.AppendUint64(nil, uint64(done)), uint64(total))))
+		}
+	}
+}

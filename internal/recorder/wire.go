@@ -1,0 +1,99 @@
+// Package recorder carries requests to a project's [app.Host]: over a socket to the project's recorder, a
+// background process that keeps the tree and the databases warm, or else in the caller's own process.
+//
+// A connection holds one request. The caller sends a header and a body. The recorder answers that it has
+// accepted or declined them, then with any number of progress frames, then with an outcome and a reply.
+package recorder
+
+import (
+	"bufio"
+	"encoding/binary"
+	"errors"
+	"hash/crc32"
+	"io"
+	"os"
+	"runtime"
+	"sync"
+
+	"checkpoint/internal/app"
+	"checkpoint/internal/problem"
+)
+
+// The kinds of frame.
+const (
+	frameHeader   = 'H'
+	frameBody     = 'B'
+	frameAccepted = 'A' // holds the recorder's process id
+	frameDeclined = 'D' // nothing was done, and the recorder is exiting
+	frameProgress = 'P'
+	frameFailure  = 'F'
+	frameReply    = 'R'
+
+	maxFrame = 1 << 30
+)
+
+// The requests that the recorder answers itself.
+const (
+	opPing = "ping"
+	opStop = "stop"
+)
+
+type header struct {
+	app.Request
+	Build build
+}
+
+// failure is an error on the wire.
+type failure struct {
+	Text, Next string
+	Kind       problem.Kind
+}
+
+func (f failure) err() error {
+	return problem.New("%s", f.Text).Hint("%s", f.Next).WithKind(f.Kind)
+}
+
+func appendFrame(data []byte, kind byte, content []byte) []byte {
+	return append(binary.BigEndian.AppendUint32(append(data, kind), uint32(len(content))), content...)
+}
+
+func readFrame(r *bufio.Reader) (kind byte, content []byte, err error) {
+	var start [5]byte
+	if _, err := io.ReadFull(r, start[:]); err != nil {
+		return 0, nil, err
+	}
+	size := binary.BigEndian.Uint32(start[1:])
+	if size > maxFrame {
+		return 0, nil, errors.New("not a checkpoint request")
+	}
+	content = make([]byte, size)
+	_, err = io.ReadFull(r, content)
+	return start[0], content, err
+}
+
+// build tells binaries apart. Copies of one build have the same sum, whatever their times.
+type build struct {
+	Sum      uint32
+	Modified int64
+}
+
+func (b build) supersedes(other build) bool { return b.Sum != other.Sum && b.Modified > other.Modified }
+
+// ownBuild sums the start of the executable, where the linker puts its build id.
+var ownBuild = sync.OnceValue(func() (b build) {
+	path := "/proc/self/exe" // still this binary after an upgrade has replaced it
+	if runtime.GOOS != "linux" {
+		path, _ = os.Executable()
+	}
+	file, err := os.Open(path)
+	if err != nil {
+		return b
+	}
+	defer file.Close()
+	start := make([]byte, 8<<10)
+	if info, err := file.Stat(); err == nil {
+		n, _ := io.ReadFull(file, start)
+		b = build{crc32.ChecksumIEEE(start[:n]) ^ uint32(info.Size()), info.ModTime().UnixNano()}
+	}
+	return b
+})

@@ -1,0 +1,300 @@
+package timeline
+
+import (
+	"context"
+	"fmt"
+	"path"
+	"slices"
+	"time"
+
+	"checkpoint/internal/gitrepo"
+	"checkpoint/internal/store"
+	"checkpoint/internal/worktree"
+)
+
+// Why a step's attribution is uncertain.
+const (
+	doubtUnclosed   = "its call had no closing hook, so it may hold changes that the call did not make"
+	doubtOverlap    = "another call was running at the same time"
+	doubtBackground = "a background command was running"
+	doubtWaited     = "its call waited before it ran, and a file may have been deleted meanwhile"
+)
+
+// found is what one look at the project turned up.
+type found struct {
+	worktree.Result
+	deltas []store.Delta
+	moves  []gitrepo.Move
+}
+
+// ending is a call whose closing hook is being handled.
+type ending struct {
+	call *store.Call
+	// began is the earliest that its command can have started, or zero if it did not wait.
+	began time.Time
+}
+
+// attribution shares changes out among the calls that may have made them.
+type attribution struct {
+	*Timeline
+	draft  *draft
+	ending *ending
+
+	// owners are in the order of their steps. The first, nil, is the outside.
+	owners []*store.Call
+	over   map[*store.Call]bool // calls that seem to have ended with no closing hook
+	waited bool                 // a deletion could not be placed before or after the command began
+}
+
+func (t *Timeline) attribute(ctx context.Context, d *draft, o observation, f found) error {
+	a := &attribution{Timeline: t, draft: d, ending: o.ending, owners: []*store.Call{nil}, over: map[*store.Call]bool{}}
+	changed := slices.DeleteFunc(f.deltas, func(delta store.Delta) bool { return !a.isChange(delta) })
+	for _, call := range d.calls {
+		if !a.isEnding(call) {
+			a.owners = append(a.owners, call)
+			a.over[call] = (len(changed) > 0 || len(f.moves) > 0) && t.seemsOver(call)
+		}
+	}
+	if o.ending != nil {
+		a.owners = append(a.owners, o.ending.call)
+	}
+
+	shares := a.share(changed)
+	gitOwner := a.runningCommand("")
+	for i, call := range a.owners {
+		step := a.newStep(call, shares[i])
+		if i == gitOwner {
+			step.Git = f.moves
+		}
+		if call != nil && (a.isEnding(call) || o.settles != nil && o.settles(call)) {
+			if err := t.compareCaptures(ctx, d, call, step); err != nil {
+				return err
+			}
+		}
+		if !a.worthRecording(call, step) {
+			continue
+		}
+		if i == gitOwner && call != nil {
+			for _, abs := range f.Deferred {
+				step.Unsaved = append(step.Unsaved, store.Path(t.locate(abs)))
+			}
+		}
+		after, err := a.snapshotAfter(shares[i], shares[i+1:], f.Snapshot)
+		if err != nil {
+			return err
+		}
+		d.addStep(step, after)
+		d.changed[step] = shares[i]
+	}
+	d.head.Snapshot = f.Snapshot
+	for call, over := range a.over {
+		if over && !call.Quiet {
+			call.Quiet, d.touched[call] = true, true
+		}
+	}
+	return nil
+}
+
+func (a *attribution) isEnding(call *store.Call) bool {
+	return a.ending != nil && a.ending.call == call
+}
+
+// isChange tells a change on disk from one in what is covered.
+func (a *attribution) isChange(d store.Delta) bool {
+	if !crossesGap(d) {
+		return altersFiles(d)
+	}
+	const clockSlack = 20 * time.Millisecond
+	at, exists := worktree.ChangedAt(a.abs(d.Path))
+	return !exists || d.Old.Kind == store.Absent || at.After(a.draft.head.Seen.Add(-clockSlack))
+}
+
+// seemsOver reports whether a call is most likely no longer running.
+func (t *Timeline) seemsOver(call *store.Call) bool {
+	const longestCall = 6 * time.Hour
+	if call.Client.PID != 0 && !call.Client.Alive() {
+		return true
+	}
+	if call.Background != "" || call.Tool == RunTool {
+		return false
+	}
+	return time.Since(call.Opened) > longestCall || call.Agent == "" && t.around.SessionIdle != nil && t.around.SessionIdle(call.Session)
+}
+
+func isForeground(call *store.Call) bool { return call != nil && !call.Quiet && call.Background == "" }
+
+// share returns each owner's deltas. A folder comes with the first change in it, and goes with the last.
+func (a *attribution) share(deltas []store.Delta) [][]store.Delta {
+	shares := make([][]store.Delta, len(a.owners))
+	if len(a.owners) == 1 {
+		shares[0] = deltas
+		return shares
+	}
+	added := map[string]bool{}
+	for _, d := range deltas {
+		if d.New.Kind == store.Dir && d.Old.Kind != store.Dir {
+			added[d.Path] = true
+		}
+	}
+	owner := make([]int, len(deltas))
+	first, last := map[string]int{}, map[string]int{}
+	for i, d := range slices.Backward(deltas) {
+		earliest, hasChildren := first[d.Path]
+		switch {
+		case hasChildren && added[d.Path]:
+			owner[i] = earliest
+		case hasChildren && d.New.Kind != store.Dir:
+			owner[i] = last[d.Path]
+		default:
+			owner[i] = a.ownerOf(d, added)
+		}
+		low, high, parent := owner[i], owner[i], path.Dir(d.Path)
+		if hasChildren {
+			low, high = min(low, earliest), max(high, last[d.Path])
+		}
+		if known, ok := first[parent]; ok {
+			low = min(low, known)
+		}
+		first[parent], last[parent] = low, max(high, last[parent])
+	}
+	for i, d := range deltas {
+		shares[owner[i]] = append(shares[owner[i]], d)
+	}
+	return shares
+}
+
+func (a *attribution) ownerOf(d store.Delta, addedFolders map[string]bool) int {
+	abs := a.abs(d.Path)
+	for i, call := range slices.Backward(a.owners) {
+		if call != nil && (isForeground(call) || a.isEnding(call)) && call.Editor && slices.Contains(call.Targets, store.Path(abs)) {
+			return i
+		}
+	}
+	owner := a.runningCommand(abs)
+	if call := a.owners[owner]; a.isEnding(call) && !a.ending.began.IsZero() && !withinAny(abs, call.Targets) {
+		if a.lastTouched(d, addedFolders).Before(a.ending.began) {
+			return 0
+		}
+		a.waited = a.waited || d.New.Kind == store.Absent && call.Asked
+	}
+	return owner
+}
+
+// runningCommand returns the call most likely to have changed a path, of those that can change anything, or 0.
+func (a *attribution) runningCommand(abs string) int {
+	best, bestScore := 0, 0
+	for i, call := range a.owners {
+		if call == nil || call.Editor || !isForeground(call) && !a.isEnding(call) {
+			continue
+		}
+		score := 1
+		if !a.over[call] {
+			score = 2
+			if abs != "" && withinAny(abs, call.Targets) {
+				score = 3
+			}
+		}
+		if score >= bestScore {
+			best, bestScore = i, score
+		}
+	}
+	return best
+}
+
+// lastTouched returns the latest time at which a change can have been made. A file that came with a renamed
+// folder keeps its own times, and a deleted one has left only its folder's.
+func (a *attribution) lastTouched(d store.Delta, addedFolders map[string]bool) time.Time {
+	abs := a.abs(d.Path)
+	at, exists := worktree.ChangedAt(abs)
+	for ; !exists && abs != path.Dir(abs); at, exists = worktree.ChangedAt(abs) {
+		abs = path.Dir(abs)
+	}
+	for dir := path.Dir(d.Path); addedFolders[dir]; dir = path.Dir(dir) {
+		if moved, _ := worktree.ChangedAt(a.abs(dir)); moved.After(at) {
+			at = moved
+		}
+	}
+	if at.Nanosecond() == 0 {
+		return at.Add(2 * time.Second) // a file system that keeps whole seconds, or even ones
+	}
+	return at
+}
+
+func (a *attribution) newStep(call *store.Call, deltas []store.Delta) *store.Step {
+	step := &store.Step{Kind: store.OutsideStep, Changes: listChanges(deltas)}
+	for _, d := range deltas {
+		if crossesGap(d) {
+			step.Unsaved = append(step.Unsaved, store.Path(d.Path))
+		}
+	}
+	if call == nil {
+		step.Summary = outsideSummary(len(step.Changes))
+	} else {
+		step.Kind, step.Session, step.Turn, step.Call = store.ToolStep, call.Session, call.Turn, call.ID
+		step.Tool, step.Summary, step.Prompt, step.Agent = call.Tool, call.Summary, call.Prompt, call.Agent
+		step.Effects, step.Unprotected = call.Effects, call.Unprotected
+	}
+	if call != nil && !a.isEnding(call) {
+		step.Doubt = doubtUnclosed
+	}
+	if len(deltas) > 0 && (call == nil || !call.Editor) {
+		a.addDoubts(call, step)
+	}
+	return step
+}
+
+func outsideSummary(changes int) string {
+	if changes == 1 {
+		return "1 path changed outside any tool call"
+	}
+	return fmt.Sprintf("%d paths changed outside any tool call", changes)
+}
+
+func (a *attribution) addDoubts(call *store.Call, step *store.Step) {
+	if a.waited && a.isEnding(call) {
+		step.Doubt = doubtWaited
+	}
+	if a.around.JobsActive != nil && a.around.JobsActive(a.draft.head.Seen) {
+		step.Doubt = "a job was running"
+	}
+	for _, other := range a.owners {
+		switch {
+		case other == nil || other == call || other.Editor || other.Quiet || a.over[other]:
+		case other.Background != "" && step.Doubt != doubtOverlap:
+			step.Doubt = doubtBackground + ": " + other.Summary
+		case other.Background == "" && call != nil:
+			step.Doubt = doubtOverlap
+			if other.Session != call.Session && !slices.Contains(step.Overlapped, other.Session) {
+				step.Overlapped = append(step.Overlapped, other.Session)
+			}
+		}
+	}
+}
+
+// worthRecording keeps a call that changed no file only if undo would have something to say about it.
+func (a *attribution) worthRecording(call *store.Call, step *store.Step) bool {
+	if len(step.Changes) > 0 {
+		return true
+	}
+	if call == nil {
+		return false
+	}
+	putsBack := slices.ContainsFunc(step.Git, func(move gitrepo.Move) bool { return move.Command != "" })
+	return putsBack || a.isEnding(call) && (len(step.Effects) > 0 || len(step.Unsaved) > 0)
+}
+
+// snapshotAfter returns the state in which only the shares so far have happened.
+func (a *attribution) snapshotAfter(share []store.Delta, later [][]store.Delta, final store.ID) (after store.ID, err error) {
+	if !slices.ContainsFunc(later, func(deltas []store.Delta) bool { return len(deltas) > 0 }) {
+		return final, nil
+	}
+	edits := make(map[string]store.Entry, len(share))
+	for _, d := range share {
+		edits[d.Path] = d.New
+	}
+	err = a.Store.Write(func(batch *store.Batch) (err error) {
+		after, err = batch.Patch(a.draft.head.Snapshot, edits)
+		return err
+	})
+	return after, err
+}

@@ -1,0 +1,195 @@
+package timeline
+
+import (
+	"context"
+	"math"
+	"os"
+	"slices"
+	"time"
+
+	"github.com/dustin/go-humanize"
+
+	"checkpoint/internal/config"
+	"checkpoint/internal/problem"
+	"checkpoint/internal/project"
+	"checkpoint/internal/store"
+	"checkpoint/internal/worktree"
+)
+
+// FreeFloor is the free space that recording always leaves on the disk.
+const FreeFloor = 512 << 20
+
+// usage remembers the sizes that are slow to measure.
+type usage struct {
+	measured   time.Time
+	beside     int64 // this project's files other than its database
+	neighbours int64 // all other projects
+	budget     int64 // as last worked out, if anything may have been written since the log was last trimmed
+
+	hopelessSince time.Time // when eviction last could not free enough
+	hopelessNeed  int64
+}
+
+// space is where a project stands against its limits.
+type space struct {
+	config.Limits
+	used int64
+	// budget is the least of the project's own, its share of the total, and what the disk allows.
+	budget int64
+	free   int64 // on the disk, above the floor
+}
+
+func (t *Timeline) space() (space, error) {
+	const staleAfter = 30 * time.Second
+	if time.Since(t.usage.measured) > staleAfter {
+		t.usage.measured = time.Now()
+		t.usage.beside = project.DiskUse(t.Project.ArtifactsDir()) + fileSize(t.indexPath())
+		all, _ := project.All(t.settings) // the total is then too low, and the other two limits still hold
+		t.usage.neighbours = 0
+		for _, other := range all {
+			if other.Dir != t.Project.Dir {
+				t.usage.neighbours += project.DiskUse(other.Dir)
+			}
+		}
+	}
+	used, err := t.Store.Used()
+	if err != nil {
+		return space{}, err
+	}
+	free, err := worktree.FreeSpace(t.Project.Dir)
+	s := space{Limits: t.settings.EffectiveLimits(), used: used + t.usage.beside, free: free - FreeFloor}
+	s.budget = min(s.MaxSize, s.MaxTotalSize-t.usage.neighbours, s.used+s.free)
+	t.usage.budget = s.budget
+	return s, err
+}
+
+func fileSize(path string) int64 {
+	if info, err := os.Stat(path); err == nil {
+		return info.Size()
+	}
+	return 0
+}
+
+// reserve is the part of a budget that large files leave to small ones and to the database's log.
+func (s space) reserve() int64 { return min(max(s.budget, 0)/10, 256<<20) }
+
+func (t *Timeline) room(beforeReversal bool) (worktree.Room, error) {
+	s, err := t.space()
+	left := s.budget - s.used
+	room := worktree.Room{Small: left - min(s.reserve()/2, 8<<20), Large: left - s.reserve(), Hopeless: 4 * max(s.budget, 0)}
+	if beforeReversal {
+		// Going back must work on a nearly full disk, which is when people need it.
+		room.Small, room.Overdraw = s.free+FreeFloor, true
+	}
+	return room, err
+}
+
+// trimLog empties the database's log if that is what takes the project past its budget.
+func (t *Timeline) trimLog() {
+	budget := t.usage.budget
+	t.usage.budget = 0
+	if path := t.Project.StorePath(); budget > 0 && fileSize(path)+fileSize(path+"-wal")+t.usage.beside > budget-budget/20 {
+		_ = t.Store.Shrink() // the commit stands either way
+	}
+}
+
+func (t *Timeline) noRoom() error {
+	s, err := t.space()
+	if err != nil {
+		return err
+	}
+	size := func(bytes int64) string { return humanize.Bytes(uint64(max(bytes, 0))) }
+	switch {
+	case s.budget == s.used+s.free:
+		return problem.New("the disk of %s has %s free, and recording leaves at least 512 MB", t.settings.Home, size(s.free+FreeFloor)).
+			Hint("free some space, or point CHECKPOINT_HOME at another disk")
+	case s.Doubt != "":
+		return problem.New("the history has reached its budget of %s, and nothing is evicted while %s", size(s.budget), s.Doubt).Hint("correct that setting")
+	case s.budget < s.MaxSize:
+		return problem.New("all projects together have reached their budget of %s", size(s.MaxTotalSize)).
+			Hint("raise CHECKPOINT_MAX_TOTAL_SIZE, or delete named checkpoints")
+	}
+	return problem.New("this project's files, named checkpoints and current turn do not fit in its budget of %s", size(s.MaxSize)).
+		Hint("raise CHECKPOINT_MAX_SIZE, leave something out with `checkpoint ignore`, or `checkpoint delete` a checkpoint")
+}
+
+// makeRoom evicts so that what a scan could not fit may fit, and reports whether trying again is worthwhile.
+// It evicts nothing for files that would not fit even then.
+func (t *Timeline) makeRoom(ctx context.Context, d *draft, result worktree.Result) (bool, error) {
+	var sizes []int64
+	for _, gap := range result.NoRoom {
+		sizes = append(sizes, gap.Size)
+	}
+	if len(sizes) == 0 {
+		sizes = []int64{0}
+	}
+	return t.evictFor(ctx, d, sizes, result.Snapshot)
+}
+
+func (t *Timeline) evictForCapture(ctx context.Context, d *draft, captured worktree.Captured) bool {
+	var sizes []int64
+	for _, gap := range captured.Gaps {
+		if gap.Reason == store.NoRoom && gap.Size > 0 && gap.Size <= worktree.CaptureLimit {
+			sizes = append(sizes, gap.Size)
+		}
+	}
+	if len(sizes) == 0 {
+		return false
+	}
+	keep := []store.ID{d.head.Snapshot, captured.Tree}
+	for _, step := range d.steps {
+		keep = append(keep, step.Before, step.After, step.CapturedBefore, step.CapturedAfter)
+	}
+	freed, _ := t.evictFor(ctx, d, sizes, keep...) // the capture's gaps are reported in any case
+	return freed
+}
+
+func (t *Timeline) evictFor(ctx context.Context, d *draft, sizes []int64, keep ...store.ID) (bool, error) {
+	const retryAfter = 10 * time.Second
+	slices.Sort(sizes)
+	if time.Since(t.usage.hopelessSince) < retryAfter && sizes[0] >= t.usage.hopelessNeed {
+		return false, nil
+	}
+	t.usage.measured = time.Time{}
+	s, err := t.space()
+	if err != nil {
+		return false, err
+	}
+	var total int64
+	for _, size := range sizes {
+		if size <= s.MaxSize {
+			total += size
+		}
+	}
+	if short := t.usage.neighbours + s.used + total + s.MaxTotalSize/5 - s.MaxTotalSize; short > 0 && s.Doubt == "" &&
+		s.budget < s.MaxSize && t.around.EvictElsewhere != nil && (total > 0 || sizes[0] == 0) {
+		t.around.EvictElsewhere(ctx, min(short, t.usage.neighbours))
+		t.usage.measured = time.Time{}
+		if s, err = t.space(); err != nil {
+			return false, err
+		}
+	}
+
+	worthwhile := false
+	_, err = t.evict(ctx, eviction{keep: keep, head: &d.head, target: func(pinned int64) int64 {
+		spare := s.budget - s.reserve() - pinned
+		if sizes[0] == 0 {
+			spare += s.reserve() / 2
+		}
+		var need int64
+		for _, size := range sizes {
+			if need+size < spare {
+				need, worthwhile = need+size, true
+			}
+		}
+		if !worthwhile || s.Doubt != "" {
+			return math.MaxInt64
+		}
+		// Going well under spares the next steps from doing this again.
+		return min(s.budget-s.reserve()-need-need/50, s.budget*7/10)
+	}})
+	if !worthwhile {
+		t.usage.hopelessSince, t.usage.hopelessNeed = time.Now(), sizes[0]
+	}
+	return worthwhile, err
+}

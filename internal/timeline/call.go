@@ -1,0 +1,254 @@
+package timeline
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"checkpoint/internal/safefile"
+	"checkpoint/internal/shell"
+	"checkpoint/internal/store"
+)
+
+// RunTool is the tool of the steps that `checkpoint run` makes.
+const RunTool = "run"
+
+// Intent is a tool call that can write.
+type Intent struct {
+	Caller
+	ID      string
+	Tool    string
+	Summary string // already scrubbed
+	// Editor means that it changes its targets and nothing else.
+	Editor bool
+	// Targets have the links among their folders resolved.
+	Targets     []shell.Target
+	Destructive bool
+	Effects     []store.Effect
+}
+
+// Recorded is what one hook added to the history.
+type Recorded struct {
+	Step   int64 // the call's own newest step, if it has just got one
+	Newest int64 // the project's newest step
+	// Files are those that Step changed. A deleted one has a zero SHA256.
+	Files        []File
+	Branch, Head string
+	Unprotected  bool
+	// Doomed are paths that the call would destroy and that could not be saved.
+	Doomed []Skip
+}
+
+func (d *draft) recorded(call string) Recorded {
+	r := Recorded{Newest: d.newestStep(), Branch: d.git.Branch, Head: d.git.Head}
+	for _, step := range d.steps {
+		if step.Call != call || call == "" {
+			continue
+		}
+		r.Step, r.Unprotected = step.Number, step.Unprotected
+		for _, delta := range d.changed[step] {
+			if delta.New.HasContent() {
+				r.Files = append(r.Files, ViewFile(delta.Path, delta.New))
+			} else if delta.Old.HasContent() {
+				r.Files = append(r.Files, File{PathName: NamePath(delta.Path)})
+			}
+		}
+	}
+	return r
+}
+
+func (i Intent) call(d *draft, turn int64) *store.Call {
+	call := &store.Call{
+		ID: i.ID, Session: i.Session, Agent: i.Agent, Prompt: i.Prompt, Client: i.Client, Turn: turn, Tool: i.Tool, Summary: i.Summary,
+		Effects: i.Effects, Editor: i.Editor, Opened: time.Now(), Step: d.newestStep(),
+	}
+	call.Targets = toPaths(i.paths())
+	return call
+}
+
+func (i Intent) paths() []string {
+	var paths []string
+	for _, target := range i.Targets {
+		paths = append(paths, target.Path)
+	}
+	return paths
+}
+
+// OpenCall commits the snapshot before a call. If that is not done by the deadline, the caller has let the
+// call go ahead, and it is marked unprotected.
+func (t *Timeline) OpenCall(ctx context.Context, intent Intent, deadline time.Time) (Recorded, error) {
+	d, err := t.newDraft()
+	if err != nil {
+		return Recorded{}, explain(err)
+	}
+	// One agent's writing calls run one at a time, so these will get no closing hook.
+	abandoned := func(c *store.Call) bool {
+		return c.ID == intent.ID || c.Session == intent.Session && c.Agent == intent.Agent && c.Background == "" &&
+			c.Tool != RunTool && intent.Tool != RunTool && (c.Outlived || c.Prompt != intent.Prompt && c.Agent == "")
+	}
+	if err := t.observe(ctx, d, observation{named: intent.paths(), settles: abandoned}); err != nil {
+		return Recorded{}, explain(err)
+	}
+	for _, call := range d.calls {
+		if abandoned(call) && !call.Quiet {
+			call.Quiet, d.touched[call] = true, true
+		}
+	}
+	d.closeCalls(func(c *store.Call) bool { return c.ID == intent.ID })
+	session, err := t.touchSession(d, intent.Caller, false)
+	if err != nil {
+		return Recorded{}, explain(err)
+	}
+
+	call := intent.call(d, session.Turn)
+	doomed, err := t.captureBefore(ctx, d, call, intent.Targets, deadline)
+	if err != nil {
+		t.scanner.Discard()
+		return Recorded{}, explain(err)
+	}
+	call.Opened = time.Now()
+	call.Unprotected = !deadline.IsZero() && call.Opened.After(deadline)
+	d.touched[call] = true
+	if intent.Destructive && !call.Unprotected {
+		d.quicksave("before " + intent.Summary)
+	}
+	if err := t.commit(d, safefile.Durability(intent.Destructive)); err != nil {
+		return Recorded{}, err
+	}
+	recorded := d.recorded("")
+	recorded.Doomed, recorded.Unprotected = doomed, call.Unprotected
+	return recorded, nil
+}
+
+// Outcome is how a call ended.
+type Outcome struct {
+	// Began is when its command started by the client's account, or zero if that is unknown.
+	Began time.Time
+	// Background names the task that carries the command on, if there is one.
+	Background string
+}
+
+// CloseCall records what a call changed. A call that was never opened is marked unprotected.
+func (t *Timeline) CloseCall(ctx context.Context, intent Intent, outcome Outcome) (Recorded, error) {
+	d, err := t.newDraft()
+	if err != nil {
+		return Recorded{}, explain(err)
+	}
+	call := d.call(intent.ID)
+	if call == nil {
+		if call, err = t.unopenedCall(d, intent); call == nil {
+			return d.recorded(""), explain(err)
+		}
+	}
+	end := &ending{call: call, began: earliestStart(call, outcome.Began)}
+	if err := t.observe(ctx, d, observation{named: fromPaths(call.Targets), ending: end}); err != nil {
+		return Recorded{}, explain(err)
+	}
+	confirmSteps(d, call, func(step store.Step) bool { return step.Time.After(end.began) })
+	for _, other := range d.calls {
+		if other != call && other.Session == call.Session && other.Agent == call.Agent && other.Opened.Before(call.Opened) && !other.Outlived {
+			other.Outlived, d.touched[other] = true, true
+		}
+	}
+	if outcome.Background != "" {
+		call.Background, call.Quiet, call.Effects, call.Unsaved, d.touched[call] = outcome.Background, false, nil, nil, true
+	} else {
+		d.closeCalls(func(c *store.Call) bool { return c == call })
+		delete(d.touched, call)
+	}
+	if err := t.commit(d, safefile.Atomic); err != nil {
+		return Recorded{}, err
+	}
+	recorded := d.recorded(call.ID)
+	recorded.Unprotected = call.Unprotected
+	return recorded, nil
+}
+
+// unopenedCall makes up the record of a call whose opening hook failed. It returns nil if the call has a step
+// already, since then its closing hook has only come twice.
+func (t *Timeline) unopenedCall(d *draft, intent Intent) (*store.Call, error) {
+	const recent = 100
+	steps, err := store.Get(t.Store, func(tx store.Tx) ([]store.Step, error) {
+		return tx.Steps(store.StepQuery{After: d.newest - recent, Call: intent.ID, Limit: 1, Brief: true})
+	})
+	if err != nil || len(steps) > 0 {
+		return nil, err
+	}
+	session, err := t.touchSession(d, intent.Caller, false)
+	if err != nil {
+		return nil, err
+	}
+	call := intent.call(d, session.Turn)
+	call.Unprotected, call.Opened = true, d.head.Seen
+	return call, nil
+}
+
+// earliestStart allows for the time that the closing hook took to arrive. Blaming the outside for a command's
+// change is the worse mistake, so the allowance is wider when no dialog is known to have opened.
+func earliestStart(call *store.Call, began time.Time) time.Time {
+	slack := 700 * time.Millisecond
+	if call.Asked {
+		slack = 250 * time.Millisecond
+	}
+	if began.IsZero() || !began.Add(-slack).After(call.Opened) {
+		return time.Time{}
+	}
+	return began.Add(-slack)
+}
+
+// confirmSteps settles the steps that were given to a call while it was open: each was its own, or the outside's.
+func confirmSteps(d *draft, call *store.Call, own func(store.Step) bool) {
+	if call.Step == d.newest {
+		return
+	}
+	d.write(func(tx store.Tx) error {
+		steps, err := tx.Steps(store.StepQuery{After: call.Step, Before: d.newest + 1, Call: call.ID})
+		for _, step := range steps {
+			if !own(step) {
+				step.Kind, step.Session, step.Turn, step.Call = store.OutsideStep, "", 0, ""
+				step.Tool, step.Summary, step.Prompt, step.Agent, step.Effects = "", outsideSummary(len(step.Changes)), "", "", nil
+			}
+			if step.Doubt == doubtUnclosed {
+				step.Doubt = ""
+			}
+			if err := tx.PutStep(&step); err != nil {
+				return err
+			}
+		}
+		return err
+	})
+}
+
+// NoteDialog records that the newest call of an agent is waiting for the person.
+func (t *Timeline) NoteDialog(caller Caller, tool string) error {
+	d, err := t.newDraft()
+	if err != nil {
+		return explain(err)
+	}
+	for _, call := range slices.Backward(d.calls) {
+		if call.Session == caller.Session && call.Agent == caller.Agent && call.Tool == tool && isForeground(call) {
+			call.Asked, d.touched[call] = true, true
+			return t.commit(d, safefile.Atomic)
+		}
+	}
+	return nil
+}
+
+// DropCalls closes those of a finished reply's calls that are still open: they were refused, and never ran.
+func (t *Timeline) DropCalls(ids []string) error {
+	d, err := t.newDraft()
+	if err != nil {
+		return explain(err)
+	}
+	d.closeCalls(func(c *store.Call) bool {
+		refused := c.Background == "" && slices.Contains(ids, c.ID)
+		if refused {
+			confirmSteps(d, c, func(store.Step) bool { return false })
+		}
+		return refused
+	})
+	if len(d.closed) == 0 {
+		return nil
+	}
+	return t.commit(d, safefile.Atomic)
+}

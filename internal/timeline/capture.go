@@ -1,0 +1,262 @@
+package timeline
+
+import (
+	"context"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"checkpoint/internal/project"
+	"checkpoint/internal/shell"
+	"checkpoint/internal/store"
+	"checkpoint/internal/worktree"
+)
+
+// captureTime is the longest that a hook spends on targeted capture.
+const captureTime = 10 * time.Second
+
+// captureBefore saves what a call is about to change and the snapshot does not cover. It returns what the
+// call would destroy that could not be saved.
+func (t *Timeline) captureBefore(ctx context.Context, d *draft, call *store.Call, targets []shell.Target, deadline time.Time) ([]Skip, error) {
+	var wanted []string
+	var gaps []worktree.Gap
+	for _, target := range targets {
+		paths, unsavable := t.uncovered(target)
+		wanted, gaps = append(wanted, paths...), append(gaps, unsavable...)
+		if target.Partial && path.Base(target.Path) == ".git" {
+			call.Pruned = append(call.Pruned, store.Path(target.Path))
+		}
+	}
+	if len(wanted) > 0 {
+		const answerTime = 2 * time.Second
+		limit := captureTime
+		if !deadline.IsZero() {
+			limit = min(limit, time.Until(deadline)-answerTime)
+		}
+		captured, err := t.captureWithin(ctx, limit, wanted)
+		if err == nil && len(captured.Gaps) > 0 && t.evictForCapture(ctx, d, captured) {
+			captured, err = t.captureWithin(ctx, limit/2, wanted)
+		}
+		if err != nil {
+			return nil, err
+		}
+		call.Captured, call.Capture, gaps = toPaths(captured.Paths), captured.Tree, append(gaps, captured.Gaps...)
+	}
+
+	var doomed []Skip
+	for _, gap := range gaps {
+		certain := func(target shell.Target) bool { return !target.Partial && store.Within(gap.Path, target.Path) }
+		if !slices.ContainsFunc(targets, certain) || t.isTemporary(gap.Path) {
+			continue
+		}
+		call.Unsaved = append(call.Unsaved, store.Path(t.locate(gap.Path)))
+		destroys := func(target shell.Target) bool {
+			return certain(target) && (target.Action == shell.Delete || target.Action == shell.Overwrite)
+		}
+		if slices.ContainsFunc(targets, destroys) {
+			why := gap.Reason.String()
+			if gap.Reason == store.NoRoom {
+				why = "too large to save in time, or in the room that is left"
+			}
+			doomed = append(doomed, Skip{PathName: NamePath(t.locate(gap.Path)), Reason: gap.Reason.Name(), Why: why, Gap: true})
+		}
+	}
+	return doomed, nil
+}
+
+// uncovered returns the parts of a target to capture, and those that are known to be beyond saving.
+func (t *Timeline) uncovered(target shell.Target) (paths []string, unsavable []worktree.Gap) {
+	root := t.root()
+	if t.Project.Broad || !store.Within(target.Path, root) {
+		// "Something, somewhere below the home folder" would take in other programs' changes.
+		if !target.Partial || !t.isCommonGround(target.Path) {
+			paths = append(paths, target.Path)
+		}
+		if t.Project.Broad || !store.Within(root, target.Path) {
+			return paths, nil
+		}
+		target.Path = root
+	}
+	for _, gap := range t.scanner.Gaps(root, target.Path) {
+		named := store.Within(target.Path, gap.Path)
+		switch {
+		case gap.Reason == store.Unreadable || gap.Reason == store.TooDeep:
+			unsavable = append(unsavable, gap)
+		case gap.Reason != store.VersionControl && gap.Reason != store.Worktree && gap.Reason != store.Bulk && gap.Reason != store.NoRoom:
+		case named:
+			paths = append(paths, target.Path)
+		case target.Action >= shell.Move && (!target.Partial || gap.Path != root+"/.git"):
+			paths = append(paths, gap.Path)
+		case !target.Partial && !gap.Folder:
+			paths = append(paths, gap.Path)
+		}
+	}
+	return paths, unsavable
+}
+
+func (t *Timeline) isCommonGround(dir string) bool {
+	return slices.ContainsFunc([]string{t.settings.UserHome, t.settings.TempDir, "/tmp", t.Project.Root}, func(shared string) bool {
+		return shared != "" && store.Within(filepath.ToSlash(project.Resolve(shared)), dir)
+	})
+}
+
+// isTemporary reports whether a path is scratch space. A project or a home that lives in the temporary folder is not.
+func (t *Timeline) isTemporary(abs string) bool {
+	within := func(path, dir string) bool {
+		return dir != "" && store.Within(path, filepath.ToSlash(project.Resolve(dir)))
+	}
+	if within(abs, t.settings.TempDir) {
+		valued := func(dir string) bool { return within(abs, dir) && !within(project.Resolve(t.settings.TempDir), dir) }
+		return !valued(t.Project.Root) && !valued(t.settings.UserHome)
+	}
+	return within(abs, "/tmp") && !within(t.root(), "/tmp")
+}
+
+func (t *Timeline) captureWithin(ctx context.Context, limit time.Duration, paths []string) (worktree.Captured, error) {
+	ctx, cancel := context.WithTimeout(ctx, limit)
+	defer cancel()
+	return t.capture(ctx, paths, false)
+}
+
+func (t *Timeline) capture(ctx context.Context, paths []string, beforeReversal bool) (worktree.Captured, error) {
+	if len(paths) == 0 {
+		return worktree.Captured{}, nil
+	}
+	room, err := t.room(beforeReversal)
+	if err != nil {
+		return worktree.Captured{}, err
+	}
+	return worktree.Capture(ctx, t.Store, t.coverage(), worktree.Outermost(paths), room.Small, !t.Project.Broad)
+}
+
+// recapture returns the present state of captured paths. One that can no longer be saved reads as skipped, not absent.
+func (t *Timeline) recapture(ctx context.Context, paths []string, beforeReversal bool) (store.ID, error) {
+	captured, err := t.capture(ctx, paths, beforeReversal)
+	if err != nil || len(captured.Paths) == len(paths) {
+		return captured.Tree, err
+	}
+	edits := map[string]store.Entry{}
+	for _, abs := range paths {
+		if !slices.Contains(captured.Paths, abs) {
+			reason := store.Excluded
+			if i := slices.IndexFunc(captured.Gaps, func(gap worktree.Gap) bool { return gap.Path == abs }); i >= 0 {
+				reason = captured.Gaps[i].Reason
+			}
+			edits[worktree.CapturedName(abs, abs)] = store.Entry{Kind: store.Skipped, Reason: reason, Flags: store.Folder}
+		}
+	}
+	return t.patch(captured.Tree, edits)
+}
+
+func (h *History) patch(tree store.ID, edits map[string]store.Entry) (patched store.ID, err error) {
+	err = h.Store.Write(func(batch *store.Batch) (err error) {
+		patched, err = batch.Patch(tree, edits)
+		return err
+	})
+	return patched, err
+}
+
+// compareCaptures adds to a call's step what has happened to its captured paths since they were last seen.
+func (t *Timeline) compareCaptures(ctx context.Context, d *draft, call *store.Call, step *store.Step) error {
+	step.Unsaved = slices.DeleteFunc(step.Unsaved, func(p store.Path) bool { return withinAny(t.abs(string(p)), call.Captured) })
+	for _, unsaved := range call.Unsaved {
+		if !slices.Contains(step.Unsaved, unsaved) {
+			step.Unsaved = append(step.Unsaved, unsaved)
+		}
+	}
+	if len(call.Captured) == 0 {
+		return nil
+	}
+	whole := slices.DeleteFunc(fromPaths(call.Captured), func(abs string) bool { return slices.Contains(call.Pruned, store.Path(abs)) })
+	limited, cancel := context.WithTimeout(ctx, captureTime)
+	defer cancel()
+	after, err := t.recapture(limited, whole, false)
+	if err != nil {
+		return err
+	}
+	if len(whole) < len(call.Captured) {
+		if after, err = t.addPruned(call, after); err != nil {
+			return err
+		}
+	}
+	deltas, err := t.capturedDeltas(call.Capture, after)
+	if err != nil || len(deltas) == 0 {
+		return err
+	}
+	step.Captured, step.CapturedBefore, step.CapturedAfter = call.Captured, call.Capture, after
+	step.Changes = addCaptured(step.Changes, deltas)
+	call.Capture, d.touched[call] = after, true
+	return nil
+}
+
+// addPruned adds to a captured tree each pruned repository as it was, less the objects that are gone.
+// Undo then only ever adds objects to a live repository, which cannot harm it.
+func (t *Timeline) addPruned(call *store.Call, after store.ID) (store.ID, error) {
+	before, err := t.Store.Tree(call.Capture)
+	if err != nil {
+		return store.ID{}, err
+	}
+	entries, err := t.Store.Tree(after)
+	if err != nil {
+		return store.ID{}, err
+	}
+	for _, repository := range before {
+		gitDir := worktree.CapturedPath(repository.Name)
+		if !slices.Contains(call.Pruned, store.Path(gitDir)) {
+			continue
+		}
+		if repository.Kind == store.Dir {
+			gone := map[string]store.Entry{}
+			err := t.Store.Walk(repository.ID, func(rel string, _ store.Entry) error {
+				isObject := strings.HasPrefix(rel, "objects/") && !strings.HasPrefix(rel, "objects/info") && !strings.Contains(rel, "multi-pack-index")
+				if _, err := os.Lstat(gitDir + "/" + rel); isObject && os.IsNotExist(err) {
+					gone[rel] = store.Entry{}
+				}
+				return nil
+			})
+			if err != nil {
+				return store.ID{}, err
+			}
+			if repository.ID, err = t.patch(repository.ID, gone); err != nil {
+				return store.ID{}, err
+			}
+		}
+		entries = append(entries, repository)
+	}
+	slices.SortFunc(entries, func(a, b store.Entry) int { return strings.Compare(a.Name, b.Name) })
+	err = t.Store.Write(func(batch *store.Batch) (err error) {
+		after, err = batch.PutTree(entries, store.ID{})
+		return err
+	})
+	return after, err
+}
+
+// CapturedAt returns what an absolute path held at a moment, if a step around then captured it.
+func (h *History) CapturedAt(moment Moment, abs string) (entry store.Entry, found bool, err error) {
+	steps, err := store.Get(h.Store, func(tx store.Tx) ([]store.Step, error) {
+		return tx.Steps(store.StepQuery{Capturing: true, OldestFirst: true, Brief: true})
+	})
+	if err != nil {
+		return entry, false, err
+	}
+	// The step that ends at the moment knows best, then the next one to capture the path, then an earlier one.
+	for _, step := range steps {
+		if !withinAny(abs, step.Captured) {
+			continue
+		}
+		tree := step.CapturedAfter
+		if step.Number > moment.Step {
+			tree = step.CapturedBefore
+		}
+		if entry, found, err = findCaptured(h.Store.Finder(tree), step.Captured, abs); err != nil {
+			return entry, false, err
+		}
+		if step.Number > moment.Step || step.Number == moment.Step && moment.Ref.Kind == RefAfterStep {
+			break
+		}
+	}
+	return entry, found, nil
+}

@@ -1,0 +1,87 @@
+package timeline
+
+import (
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"checkpoint/internal/store"
+)
+
+// describeConsequences adds what a person should know besides the list of changes.
+func (t *Timeline) describeConsequences(p *plan, moment Moment, whole bool) error {
+	const mostSteps = 2000
+	steps, err := store.Get(t.Store, func(tx store.Tx) ([]store.Step, error) {
+		return tx.Steps(store.StepQuery{After: moment.Step, Limit: mostSteps})
+	})
+	if err != nil {
+		return err
+	}
+	var byHand, elsewhere []string
+	byAgent := false
+	for _, step := range steps {
+		byAgent = byAgent || step.Kind == store.ToolStep
+		for _, change := range step.Changes {
+			edit, planned := p.edits[t.abs(change.Path)]
+			if planned && step.Kind == store.OutsideStep && edit.From.HasContent() && change.Flags&store.Ignored == 0 {
+				byHand = append(byHand, change.Path)
+			}
+		}
+		if whole && step.UndoneBy == 0 {
+			p.report.Git = append(p.report.Git, step.Git...)
+			p.report.Effects = append(p.report.Effects, step.Effects...)
+			for _, abs := range step.Captured {
+				if step.Kind == store.ToolStep && !inVersionControl(string(abs)) {
+					elsewhere = append(elsewhere, t.locate(string(abs)))
+				}
+			}
+		}
+	}
+	if slices.Sort(byHand); len(byHand) > 0 && (byAgent || t.hasToolSteps()) {
+		p.warn("this also takes back changes made outside any tool call, to %s", nameSome(slices.Compact(byHand)))
+	}
+	if slices.Sort(elsewhere); len(elsewhere) > 0 {
+		p.warn("later steps also changed %s, which a restore touches only when named", nameSome(slices.Compact(elsewhere)))
+	}
+	if whole && len(p.edits) > 0 {
+		p.report.Rebuild, err = t.derivedFolders(p, moment)
+	}
+	return err
+}
+
+func (h *History) hasToolSteps() bool {
+	steps, _ := store.Get(h.Store, func(tx store.Tx) ([]store.Step, error) {
+		return tx.Steps(store.StepQuery{Kind: store.ToolStep, Limit: 1, Brief: true})
+	})
+	return len(steps) > 0
+}
+
+// derivedFolders returns those that exist now, and those at the top that existed then, caches aside.
+func (t *Timeline) derivedFolders(p *plan, moment Moment) ([]string, error) {
+	var names []string
+	for _, gap := range t.scanner.Gaps(t.root(), t.root()) {
+		if gap.Reason == store.Derived {
+			names = append(names, t.locate(gap.Path))
+		}
+	}
+	trees := map[string]store.ID{t.root(): moment.Snapshot}
+	for abs, edit := range p.edits {
+		if edit.To.Kind == store.Dir {
+			trees[abs] = edit.To.ID
+		}
+	}
+	for dir, tree := range trees {
+		entries, err := t.Store.Tree(tree)
+		if err != nil {
+			return nil, err
+		}
+		for _, entry := range entries {
+			if entry.Kind == store.Skipped && entry.Reason == store.Derived {
+				names = append(names, t.locate(dir+"/"+entry.Name))
+			}
+		}
+	}
+	names = slices.DeleteFunc(names, func(name string) bool { return strings.Contains(filepath.Base(name), "cache") })
+	slices.Sort(names)
+	return slices.Compact(names), nil
+}

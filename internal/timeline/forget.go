@@ -1,0 +1,226 @@
+package timeline
+
+import (
+	"context"
+	"errors"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"checkpoint/internal/problem"
+	"checkpoint/internal/safefile"
+	"checkpoint/internal/store"
+	"checkpoint/internal/worktree"
+)
+
+// Forgotten is what erasing a path removed, or would remove.
+type Forgotten struct {
+	PathName
+	DryRun    bool `json:"dry_run,omitempty"`
+	Versions  int  `json:"versions"`
+	Snapshots int  `json:"snapshots"`
+	Artifacts int  `json:"artifacts"`
+	// Copies are other paths whose saved content is the same as an erased version's, and so still hold it.
+	Copies []PathName `json:"copies,omitempty"`
+	// SetAside are damaged databases, which cannot be edited and may still hold it.
+	SetAside []string `json:"set_aside,omitempty"`
+}
+
+// Err returns the error that the result amounts to if some of the bytes are still kept, or nil.
+func (f Forgotten) Err() error {
+	var places []string
+	for _, path := range f.Copies {
+		places = append(places, path.Path)
+	}
+	if places = append(places, f.SetAside...); len(places) == 0 || f.DryRun {
+		return nil
+	}
+	return problem.New("the same content may still be kept as %s", nameSome(places)).WithKind(problem.Partial).
+		Hint("forget those paths too, and delete any database that was set aside")
+}
+
+// eraser rewrites trees without one path.
+type eraser struct {
+	*Timeline
+	name, abs string
+	dryRun    bool
+	rewritten map[store.ID]store.ID
+	versions  map[store.ID]bool
+	holders   int
+	err       error
+}
+
+// Forget erases a path, as steps name it, from all history, and excludes it from now on. The file itself is not touched.
+func (t *Timeline) Forget(ctx context.Context, name string, dryRun bool) (Forgotten, error) {
+	if name == "" || store.Within(t.root(), t.abs(name)) {
+		return Forgotten{}, problem.New("that is the whole project").Hint("name a file or folder in it, or use `checkpoint purge`")
+	}
+	result := Forgotten{PathName: NamePath(name), DryRun: dryRun}
+	result.SetAside, _ = filepath.Glob(filepath.Join(t.Project.Dir, "store.db.damaged-*"))
+	if !dryRun {
+		// The rule comes first, so that an interrupted run cannot be followed by a fresh copy.
+		if err := t.AddRules([]string{worktree.LiteralRule(name)}); err != nil {
+			return result, err
+		}
+	}
+	e := &eraser{Timeline: t, name: name, abs: t.abs(name), dryRun: dryRun, rewritten: map[store.ID]store.ID{}, versions: map[store.ID]bool{}}
+	if err := e.eraseRecords(); err != nil {
+		return result, explain(err)
+	}
+	result.Versions, result.Snapshots = len(e.versions), e.holders
+	for _, set := range t.artifactSets() {
+		path := artifactPath(set.dir, name)
+		if _, err := os.Lstat(path); err != nil {
+			continue
+		}
+		if result.Artifacts++; !dryRun {
+			if err := os.RemoveAll(path); err != nil {
+				return result, err
+			}
+		}
+	}
+	if dryRun {
+		return result, nil
+	}
+	if err := t.scanner.Forget(); err != nil {
+		return result, err
+	}
+	if _, err := t.collect(ctx, store.Complete); err != nil {
+		return result, err
+	}
+	if err := t.Store.Scour(); err != nil {
+		return result, explain(err)
+	}
+	var err error
+	result.Copies, err = e.findCopies()
+	return result, explain(err)
+}
+
+func (e *eraser) eraseRecords() error {
+	var head store.Head
+	var steps []store.Step
+	var checkpoints []store.Checkpoint
+	var calls []store.Call
+	err := e.Store.View(func(tx store.Tx) error {
+		var errs [4]error
+		head, errs[0] = tx.Head()
+		steps, errs[1] = tx.Steps(store.StepQuery{OldestFirst: true})
+		checkpoints, errs[2] = tx.Checkpoints()
+		calls, errs[3] = tx.Calls()
+		return errors.Join(errs[:]...)
+	})
+	if err != nil {
+		return err
+	}
+	e.fromSnapshot(&head.Snapshot)
+	if r := head.Reversal; r != nil {
+		e.fromSnapshot(&r.Target)
+		e.fromCapture(&r.Capture, r.Captured)
+	}
+	for i := range steps {
+		step := &steps[i]
+		e.fromSnapshot(&step.Before)
+		e.fromSnapshot(&step.After)
+		e.fromCapture(&step.CapturedBefore, step.Captured)
+		e.fromCapture(&step.CapturedAfter, step.Captured)
+		step.Changes = slices.DeleteFunc(step.Changes, func(c store.Change) bool { return store.Within(c.Path, e.name) })
+		for i, change := range step.Changes {
+			if change.Other != "" && store.Within(change.Other, e.name) {
+				step.Changes[i].Other = ""
+			}
+		}
+	}
+	for i := range checkpoints {
+		e.fromSnapshot(&checkpoints[i].Snapshot)
+		entries, err := e.Store.Tree(checkpoints[i].Snapshot)
+		checkpoints[i].Files, e.err = store.CountFiles(entries), errors.Join(e.err, err)
+	}
+	for i := range calls {
+		e.fromCapture(&calls[i].Capture, calls[i].Captured)
+	}
+	if e.err != nil || e.dryRun {
+		return e.err
+	}
+	return e.Store.Update(safefile.Synced, func(tx store.Tx) error {
+		err := tx.SetHead(head)
+		for i := 0; i < len(steps) && err == nil; i++ {
+			err = tx.PutStep(&steps[i])
+		}
+		for i := 0; i < len(checkpoints) && err == nil; i++ {
+			err = tx.PutCheckpoint(checkpoints[i])
+		}
+		for i := 0; i < len(calls) && err == nil; i++ {
+			err = tx.PutCall(calls[i])
+		}
+		return err
+	})
+}
+
+func (e *eraser) fromSnapshot(tree *store.ID) {
+	if !filepath.IsAbs(e.name) {
+		e.erase(tree, e.name)
+	}
+}
+
+func (e *eraser) fromCapture(tree *store.ID, targets []store.Path) {
+	for _, target := range fromPaths(targets) {
+		if store.Within(e.abs, target) {
+			e.erase(tree, worktree.CapturedName(target, e.abs))
+		} else if store.Within(target, e.abs) {
+			delete(e.rewritten, *tree) // it may hold several such targets
+			e.erase(tree, worktree.CapturedName(target, target))
+		}
+	}
+}
+
+// erase marks a path as excluded in a tree, not as absent: a restore must not then delete the file.
+func (e *eraser) erase(tree *store.ID, path string) {
+	if done, ok := e.rewritten[*tree]; ok || e.err != nil {
+		if ok {
+			*tree = done
+		}
+		return
+	}
+	entry, err := e.Store.Finder(*tree).Find(path)
+	rewritten := *tree
+	if err == nil && (entry.HasContent() || entry.Kind == store.Dir) {
+		e.holders++
+		erased := store.Entry{Kind: store.Skipped, Reason: store.Excluded, Flags: entry.Flags & store.Ignored}
+		if entry.Kind == store.Dir {
+			erased.Flags |= store.Folder
+		}
+		if err = e.noteVersions(entry); err == nil && !e.dryRun {
+			rewritten, err = e.patch(*tree, map[string]store.Entry{path: erased})
+		}
+	}
+	e.rewritten[*tree], *tree, e.err = rewritten, rewritten, err
+}
+
+func (e *eraser) noteVersions(entry store.Entry) error {
+	deltas, err := e.Store.DiffEntries("", store.Entry{}, entry)
+	for _, d := range deltas {
+		if d.New.HasContent() && d.New.Size > 0 {
+			e.versions[d.New.ID] = true
+		}
+	}
+	return err
+}
+
+// findCopies returns the paths under which an erased version is still stored.
+func (e *eraser) findCopies() ([]PathName, error) {
+	surviving := map[store.ID]bool{}
+	for id := range e.versions {
+		if stored, err := e.Store.Has(id); err != nil {
+			return nil, err
+		} else if stored {
+			surviving[id] = true
+		}
+	}
+	if len(surviving) == 0 {
+		return nil, nil
+	}
+	s := survey{store: e.Store, damaged: surviving, below: map[store.ID][]string{}, sound: map[store.ID]bool{}, needed: map[store.ID]bool{}}
+	var found Verified
+	err := s.nameAffected(context.Background(), e.History, &found)
+	return found.Paths, err
+}

@@ -1,0 +1,263 @@
+package timeline
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"checkpoint/internal/gitrepo"
+	"checkpoint/internal/problem"
+	"checkpoint/internal/proc"
+	"checkpoint/internal/store"
+	"checkpoint/internal/worktree"
+)
+
+// Reversed is the report of a restore, undo or redo.
+type Reversed struct {
+	Summary string `json:"summary"`
+	DryRun  bool   `json:"dry_run,omitempty"`
+	// Step is the step that it became, and TakeBack the REF that takes it back. Both are empty if nothing was done.
+	Step     int64  `json:"step,omitempty"`
+	TakeBack string `json:"take_back,omitempty"`
+	Into     string `json:"into,omitempty"`
+
+	Changes []Change `json:"changes"`
+	Merged  []string `json:"merged,omitempty"` // files in which later work was kept
+	// LeftOut are paths that should have changed and did not. If there are any, it was done only in part.
+	LeftOut []Skip `json:"left_out,omitempty"`
+	// Kept are paths that were left in place because no snapshot holds them.
+	Kept      []Skip     `json:"kept,omitempty"`
+	Conflicts []Conflict `json:"conflicts,omitempty"`
+	Rebuild   []string   `json:"rebuild,omitempty"` // derived folders that may be out of date
+	Artifacts string     `json:"artifacts,omitempty"`
+
+	Undone   []int64        `json:"undone,omitempty"`
+	Git      []gitrepo.Move `json:"git,omitempty"`
+	Effects  []store.Effect `json:"effects,omitempty"`
+	Warnings []string       `json:"warnings,omitempty"`
+}
+
+// Err returns the error that a report amounts to, or nil.
+func (r Reversed) Err() error {
+	if len(r.LeftOut) == 0 {
+		return nil
+	}
+	const most = 20
+	var named []string
+	for _, skip := range r.LeftOut[:min(len(r.LeftOut), most)] {
+		named = append(named, skip.Path)
+	}
+	if len(r.LeftOut) > most {
+		named = append(named, fmt.Sprintf("and %d more", len(r.LeftOut)-most))
+	}
+	done := "done"
+	if r.DryRun {
+		done = "would be done"
+	}
+	return problem.New("%s in part; left out: %s", done, strings.Join(named, ", ")).WithKind(problem.Partial).
+		Hint("the report gives the reason for each; deal with it and run the same command again")
+}
+
+// plan is a restore or undo as a value, so that a dry run and a real one share all but the last stage.
+type plan struct {
+	history *History
+	edits   map[string]worktree.Edit // by absolute path
+	report  Reversed
+	force   bool
+
+	// captured are the paths outside the snapshot that the edits touch, and capture is their present state.
+	captured []string
+	capture  store.ID
+}
+
+func (h *History) newPlan(summary string, force, dryRun bool) *plan {
+	return &plan{history: h, edits: map[string]worktree.Edit{}, force: force, report: Reversed{Summary: summary, DryRun: dryRun}}
+}
+
+func (p *plan) edit(abs string, from, to store.Entry) {
+	if from.Same(to) {
+		delete(p.edits, abs)
+	} else {
+		p.edits[abs] = worktree.Edit{Path: abs, From: from, To: to}
+	}
+}
+
+func (p *plan) leaveOut(abs, reason, why string) {
+	delete(p.edits, abs)
+	name := p.history.locate(abs)
+	if !slices.ContainsFunc(p.report.LeftOut, func(s Skip) bool { return s.Path == name }) {
+		p.report.LeftOut = append(p.report.LeftOut, Skip{PathName: NamePath(name), Reason: reason, Why: why})
+	}
+}
+
+func (p *plan) warn(format string, args ...any) {
+	if text := fmt.Sprintf(format, args...); !slices.Contains(p.report.Warnings, text) {
+		p.report.Warnings = append(p.report.Warnings, text)
+	}
+}
+
+// sortedEdits returns the edits in the order of a walk: each folder directly before what is in it.
+func (p *plan) sortedEdits() []worktree.Edit {
+	return slices.SortedFunc(maps.Values(p.edits), func(a, b worktree.Edit) int { return compareWalkOrder(a.Path, b.Path) })
+}
+
+func compareWalkOrder(a, b string) int {
+	for i := range min(len(a), len(b)) {
+		switch {
+		case a[i] == b[i]:
+		case a[i] == '/':
+			return -1
+		case b[i] == '/':
+			return 1
+		default:
+			return int(a[i]) - int(b[i])
+		}
+	}
+	return len(a) - len(b)
+}
+
+func inVersionControl(abs string) bool {
+	return strings.Contains(abs+"/", "/.git/") || strings.Contains(abs+"/", "/.hg/") || strings.Contains(abs+"/", "/.jj/")
+}
+
+// addMissingFolders plans the folders that the edits need and that do not exist. modeOf may know their modes.
+func (p *plan) addMissingFolders(modeOf func(abs string) uint16) {
+	seen := map[string]bool{}
+	for _, edit := range p.sortedEdits() {
+		for dir := path.Dir(edit.Path); edit.To.Kind != store.Absent && !seen[dir] && dir != path.Dir(dir); dir = path.Dir(dir) {
+			seen[dir] = true
+			if _, planned := p.edits[dir]; planned {
+				continue
+			}
+			if _, err := os.Lstat(dir); !errors.Is(err, os.ErrNotExist) {
+				break
+			}
+			p.edit(dir, store.Entry{}, store.Entry{Kind: store.Dir, Mode: modeOf(dir)})
+		}
+	}
+}
+
+// keepOccupiedFolders drops the removal of each folder that will still hold something. occupied reports
+// whether it does. It returns the folders that stand in a file's way.
+func (p *plan) keepOccupiedFolders(occupied func(abs string) bool) (blocking []string) {
+	for _, edit := range slices.Backward(p.sortedEdits()) {
+		if edit.From.Kind != store.Dir || edit.To.Kind == store.Dir || !occupied(edit.Path) {
+			continue
+		}
+		if delete(p.edits, edit.Path); edit.To.Kind != store.Absent {
+			blocking = append(blocking, edit.Path)
+		}
+	}
+	return blocking
+}
+
+// holdsOthers reports whether a folder on disk holds a name that the plan does not remove.
+func (p *plan) holdsOthers(dir string) bool {
+	entries, _ := os.ReadDir(dir)
+	return slices.ContainsFunc(entries, func(entry os.DirEntry) bool {
+		edit, planned := p.edits[dir+"/"+entry.Name()]
+		return !planned || edit.To.Kind != store.Absent
+	})
+}
+
+// guardDatabases keeps each SQLite database and its side files together: all go back, or none does.
+func (p *plan) guardDatabases() {
+	leftOut := map[string]bool{}
+	for _, skip := range p.report.LeftOut {
+		leftOut[p.history.abs(skip.Path)] = true
+	}
+	databases := map[string]bool{}
+	var files []string
+	for abs, edit := range p.edits {
+		base := worktree.DatabaseOf(abs)
+		if _, seen := databases[base]; seen || edit.From.Kind == store.Dir || edit.To.Kind == store.Dir {
+			continue
+		}
+		// A database is a whole number of pages, which spares opening most files.
+		const smallestPage = 512
+		candidate := base != abs || edit.From.Kind == store.File && edit.From.Size%smallestPage == 0
+		_, hasLog := worktree.ChangedAt(base + "-wal")
+		if databases[base] = hasLog || candidate && worktree.IsDatabase(base); databases[base] {
+			files = append(files, worktree.DatabaseFiles(base)...)
+		}
+	}
+	if len(files) == 0 {
+		return
+	}
+	holders, err := proc.Holders(files)
+	for _, base := range slices.Sorted(maps.Keys(databases)) {
+		if !databases[base] {
+			continue
+		}
+		members := worktree.DatabaseFiles(base)
+		reason, why := "", ""
+		for _, member := range members {
+			if leftOut[member] {
+				reason, why = "database", "another file of the same database was left out"
+			}
+			if held := holders[member]; len(held) > 0 && !p.force {
+				reason, why = "open", fmt.Sprintf("%s (pid %d) has the database open; stop it, or use --force", held[0].Name, held[0].PID)
+				break
+			}
+		}
+		if _, hasLog := worktree.ChangedAt(base + "-shm"); err != nil && hasLog && !p.force {
+			reason, why = "open", "the database seems to be open; close it, or use --force"
+		}
+		for _, member := range members {
+			if _, planned := p.edits[member]; planned && why != "" {
+				p.leaveOut(member, reason, why)
+			}
+		}
+	}
+}
+
+// verify reads every object that the edits need. Unless forced, damage stops everything.
+func (p *plan) verify(check func(ids []store.ID) (map[store.ID]bool, error)) error {
+	var ids []store.ID
+	for _, edit := range p.sortedEdits() {
+		if edit.To.HasContent() {
+			ids = append(ids, edit.To.ID)
+		}
+	}
+	damaged, err := check(ids)
+	if err != nil || len(damaged) == 0 {
+		return err
+	}
+	var paths []string
+	for _, edit := range p.sortedEdits() {
+		if edit.To.HasContent() && damaged[edit.To.ID] {
+			paths = append(paths, p.history.locate(edit.Path))
+			p.leaveOut(edit.Path, "damaged", "its saved content is damaged or missing")
+		}
+	}
+	if p.force {
+		return nil
+	}
+	return problem.New("nothing was changed: the saved content of %s is %w or missing", nameSome(paths), store.ErrDamaged).
+		Hint("run `checkpoint verify --repair`, or use --force to go on without it")
+}
+
+func nameSome(paths []string) string {
+	const most = 5
+	if len(paths) > most {
+		return fmt.Sprintf("%s and %d more", strings.Join(paths[:most], ", "), len(paths)-most)
+	}
+	return strings.Join(paths, ", ")
+}
+
+// changes lists the edits as a step would. base is the folder that their paths are named from.
+func (p *plan) changes(locate func(abs string) string) []Change {
+	var deltas []store.Delta
+	for _, edit := range p.sortedEdits() {
+		// The folders above the project, which a restore of a deleted one makes, are no news.
+		if name := locate(edit.Path); name != "" && !(filepath.IsAbs(name) && store.Within(p.history.root(), edit.Path)) {
+			deltas = append(deltas, store.Delta{Path: name, Old: edit.From, New: edit.To})
+		}
+	}
+	return ViewChanges(listChanges(deltas))
+}

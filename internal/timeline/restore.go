@@ -1,0 +1,256 @@
+package timeline
+
+import (
+	"context"
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"mvdan.cc/sh/v3/syntax"
+
+	"checkpoint/internal/problem"
+	"checkpoint/internal/store"
+	"checkpoint/internal/worktree"
+)
+
+// trackers is the folder of the agent's notes, which must outlive a restore of the work that they describe.
+const trackers = ".work"
+
+// RestoreRequest asks for files to be made exactly as they were.
+type RestoreRequest struct {
+	Ref     Ref
+	Paths   []string // as steps name them; none means the whole project
+	Force   bool
+	DryRun  bool
+	Session string
+}
+
+// Restore makes the files exactly as they were at a moment, after saving the present.
+func (t *Timeline) Restore(ctx context.Context, request RestoreRequest, progress worktree.Progress) (Reversed, error) {
+	report, err := t.restore(ctx, request, progress)
+	return report, explain(err)
+}
+
+func (t *Timeline) restore(ctx context.Context, request RestoreRequest, progress worktree.Progress) (Reversed, error) {
+	if t.Project.Broad && len(request.Paths) == 0 {
+		return Reversed{}, TooBroad(t.Project.Root)
+	}
+	if request.Ref.Kind != RefNow && request.Ref.Kind != RefTime {
+		if _, err := t.Resolve(request.Ref); err != nil {
+			return Reversed{}, err // before the cost of a scan
+		}
+	}
+	look := observation{look: Thorough, progress: progress, beforeReversal: true, settles: everyCall}
+	present, err := t.record(ctx, look)
+	if err != nil {
+		return Reversed{}, err
+	}
+	moment, err := t.Resolve(request.Ref)
+	if err != nil {
+		return Reversed{}, err
+	}
+	p, err := t.planRestore(ctx, request, moment, present)
+	if err != nil {
+		return Reversed{}, err
+	}
+	if look.named = p.unsavedForBudget(); len(look.named) > 0 && !request.DryRun {
+		// Files that the budget left out are in the way, and only this snapshot may exceed it.
+		if present, err = t.record(ctx, look); err != nil {
+			return Reversed{}, err
+		}
+		if p, err = t.planRestore(ctx, request, moment, present); err != nil {
+			return Reversed{}, err
+		}
+	}
+	if err := t.describeConsequences(p, moment, len(request.Paths) == 0); err != nil {
+		return Reversed{}, err
+	}
+	r := reversal{progress: progress, overwrites: true, Reversal: store.Reversal{
+		Kind: store.RestoreStep, Session: request.Session, Target: moment.Snapshot, Finish: restoreCommand(request, moment),
+	}}
+	if request.Ref.Kind == RefBeforeStep && len(request.Paths) == 0 {
+		r.finish = func(d *draft, step *store.Step, whole bool) {
+			if whole {
+				d.write(func(tx store.Tx) error { return takeBackIfUndo(tx, request.Ref.Step, step.Number) })
+			}
+		}
+	}
+	return t.carryOut(ctx, p, present, r)
+}
+
+// TooBroad returns the refusal to snapshot the home folder or /.
+func TooBroad(root string) error {
+	return problem.New("%s is the home folder or the top of the disk, so there is no whole-tree snapshot of it", root).
+		Hint("work in a project's folder; here only the paths that a tool call names are saved")
+}
+
+// restoreCommand returns a command that does the same later, when a time or the quicksave would mean something else.
+func restoreCommand(request RestoreRequest, moment Moment) string {
+	ref := request.Ref.Text
+	if request.Ref.Kind != RefCheckpoint && request.Ref.Kind != RefAfterStep {
+		ref = fmt.Sprintf("before@%d", moment.Step+1)
+	}
+	words := []string{"checkpoint", "restore"}
+	for _, word := range append([]string{ref}, request.Paths...) {
+		if quoted, err := syntax.Quote(word, syntax.LangBash); err == nil && strings.Trim(word, "@before0123456789") != "" {
+			word = quoted
+		}
+		words = append(words, word)
+	}
+	return strings.Join(words, " ")
+}
+
+func (p *plan) unsavedForBudget() (paths []string) {
+	for _, skip := range p.report.LeftOut {
+		if skip.Reason == "unsaved_"+store.NoRoom.Name() {
+			paths = append(paths, p.history.abs(skip.Path))
+		}
+	}
+	return paths
+}
+
+func (t *Timeline) planRestore(ctx context.Context, request RestoreRequest, moment Moment, present *draft) (*plan, error) {
+	summary := "restore " + request.Ref.Text
+	if len(request.Paths) > 0 {
+		summary += " " + nameSome(request.Paths)
+	}
+	p := t.newPlan(summary, request.Force, request.DryRun)
+	then, now := t.Store.Finder(moment.Snapshot), t.Store.Finder(present.head.Snapshot)
+	paths := withDatabaseFiles(request.Paths)
+	if len(paths) == 0 {
+		paths = []string{""}
+	}
+	captured := map[string]store.Entry{}
+	for _, name := range paths {
+		was, is, covered, err := t.findBoth(then, now, name)
+		if err != nil {
+			return nil, err
+		}
+		asked := slices.Contains(request.Paths, name)
+		if !covered {
+			entry, found, err := t.CapturedAt(moment, t.abs(name))
+			if err != nil {
+				return nil, err
+			}
+			if found {
+				captured[t.abs(name)] = entry
+				continue
+			}
+		}
+		if asked && was.Kind == store.Absent && (is.Kind == store.Absent || moment.Partial) {
+			return nil, problem.New("%s is not in %s", name, request.Ref.Text).Hint("see `checkpoint list %s`, or `checkpoint log PATH` for when it existed", request.Ref.Text)
+		}
+		if asked && was.Kind == store.Skipped {
+			p.leaveOut(t.abs(name), was.Reason.Name(), "it was not saved then: "+was.Reason.String())
+			continue
+		}
+		deltas, err := t.Store.DiffEntries(name, is, was)
+		if err != nil {
+			return nil, err
+		}
+		for _, delta := range deltas {
+			if name != "" || !store.Within(delta.Path, trackers) {
+				p.restorePath(t.abs(delta.Path), delta.Old, delta.New, moment.Partial, asked && delta.Path == name)
+			}
+		}
+	}
+	if err := t.planCapturedRestore(ctx, p, captured); err != nil {
+		return nil, err
+	}
+	for _, blocked := range p.keepOccupiedFolders(p.holdsOthers) {
+		p.leaveOut(blocked, "occupied", "a folder stands there, and holds files that no snapshot has")
+	}
+	p.addMissingFolders(func(abs string) uint16 { return folderMode(then, t.locate(abs)) })
+	return p, nil
+}
+
+// findBoth returns what a path was and is, and whether the two snapshots cover it.
+func (t *Timeline) findBoth(then, now *store.Finder, name string) (was, is store.Entry, covered bool, err error) {
+	if filepath.IsAbs(name) || t.Project.Broad {
+		return was, is, false, nil
+	}
+	if was, err = then.Find(name); err != nil {
+		return was, is, false, err
+	}
+	is, err = now.Find(name)
+	return was, is, was.Kind != store.Skipped, err
+}
+
+func folderMode(finder *store.Finder, name string) uint16 {
+	if entry, err := finder.Find(name); err == nil && entry.Kind == store.Dir && name != "" && !filepath.IsAbs(name) {
+		return entry.Mode
+	}
+	return 0o755
+}
+
+// withDatabaseFiles adds the files that would belong to each path if it were part of a database.
+func withDatabaseFiles(paths []string) []string {
+	var all []string
+	for _, name := range paths {
+		if name == "" {
+			return []string{""}
+		}
+		all = append(all, worktree.DatabaseFiles(worktree.DatabaseOf(name))...)
+	}
+	slices.Sort(all)
+	return slices.Compact(all)
+}
+
+// restorePath plans one path that differs between now and then.
+func (p *plan) restorePath(abs string, is, was store.Entry, partial, named bool) {
+	name := p.history.locate(abs)
+	switch {
+	case was.Kind == store.Skipped:
+		if was.Reason.IsGap() && is.Kind != store.Skipped {
+			p.leaveOut(abs, was.Reason.Name(), "it was not saved then: "+was.Reason.String())
+		} else if was.Reason == store.VersionControl && is.Kind == store.Absent {
+			p.warn("%s is gone, and snapshots do not hold it; `checkpoint undo` of the step that deleted it may bring it back", name)
+		}
+	case partial && (was.Kind == store.Absent || was.Kind == store.Dir && is.Kind == store.Dir):
+	case is.Kind == store.Skipped && was.Kind == store.Absent:
+		if is.Reason != store.Derived {
+			p.report.Kept = append(p.report.Kept, skipFor(name, is))
+		}
+	case is.Kind == store.Skipped:
+		p.leaveOut(abs, "unsaved_"+is.Reason.Name(), "what is there now cannot be saved first: "+is.Reason.String())
+	case was.Has(store.Stale) && is.Kind != store.Absent && !named && !p.force && !is.Same(was):
+		p.leaveOut(abs, "stale", "it kept changing, so only an older version was saved; name it or use --force to get that one")
+	case partial && is.Kind == store.Dir:
+		p.leaveOut(abs, "occupied", "a folder stands there, and this state says nothing of its files")
+	default:
+		if was.Has(store.Stale) && !is.Same(was) {
+			p.warn("%s kept changing, so its saved version is older than the rest", name)
+		}
+		if partial && is.Kind == store.File && was.Kind == store.File {
+			was.Mode = is.Mode // an imported state knows contents only
+		}
+		p.edit(abs, is, was)
+	}
+}
+
+// planCapturedRestore plans named paths that a step captured. wanted holds what each was.
+func (t *Timeline) planCapturedRestore(ctx context.Context, p *plan, wanted map[string]store.Entry) (err error) {
+	for abs := range wanted {
+		p.captured = append(p.captured, abs)
+	}
+	p.captured = worktree.Outermost(p.captured)
+	if p.capture, err = t.recapture(ctx, p.captured, true); err != nil {
+		return err
+	}
+	now := t.Store.Finder(p.capture)
+	for _, abs := range p.captured {
+		is, err := now.Find(worktree.CapturedName(abs, abs))
+		if err != nil {
+			return err
+		}
+		deltas, err := t.Store.DiffEntries(abs, is, wanted[abs])
+		if err != nil {
+			return err
+		}
+		for _, delta := range deltas {
+			p.restorePath(delta.Path, delta.Old, delta.New, false, true)
+		}
+	}
+	return nil
+}

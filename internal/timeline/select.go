@@ -1,0 +1,223 @@
+package timeline
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"checkpoint/internal/problem"
+	"checkpoint/internal/store"
+)
+
+// UndoRequest says which steps to take back. With no selection it is the session's newest tool step not yet undone.
+type UndoRequest struct {
+	Steps   []int64
+	To      int64  // the steps of this step's session that came after it
+	Turn    bool   // the session's steps in the newest turn that has any
+	Session string // an id or a unique prefix; alone, all of that session's steps
+	Redo    bool   // the newest undo or restore
+	Force   bool
+	DryRun  bool
+	// Caller is the session that asks, if one does.
+	Caller string
+}
+
+var errNoSession = errors.New("no session")
+
+func isStanding(step store.Step) bool { return step.UndoneBy == 0 }
+
+// selectSteps returns the steps to take back, newest first.
+func selectSteps(tx store.Tx, request UndoRequest) ([]store.Step, error) {
+	switch {
+	case request.Redo:
+		return newestReversal(tx)
+	case len(request.Steps) > 0:
+		return namedSteps(tx, request.Steps)
+	case request.To != 0:
+		return stepsAfter(tx, request.To)
+	}
+	session, err := chooseSession(tx, request)
+	if err != nil {
+		return nil, err
+	}
+	var steps []store.Step
+	err = eachToolStep(tx, session, func(step store.Step) bool {
+		if len(steps) > 0 {
+			first := steps[0]
+			sameCall := step.Call == first.Call
+			if request.Turn && (step.Turn != first.Turn || session == "" && !sameCall) || !request.Turn && request.Session == "" && !sameCall {
+				return false
+			}
+		}
+		if isStanding(step) {
+			steps = append(steps, step)
+		}
+		return true
+	})
+	if err == nil && len(steps) == 0 {
+		err = nothingToUndo()
+	}
+	return steps, err
+}
+
+func nothingToUndo() error {
+	return problem.New("there is no tool step left to undo").Hint("see `checkpoint log`, and name any step: `checkpoint undo STEP`")
+}
+
+// eachToolStep visits one session's tool steps, newest first, until visit returns false.
+// Steps that `run` made outside any session have the session "".
+func eachToolStep(tx store.Tx, session string, visit func(store.Step) bool) error {
+	query := store.StepQuery{Session: session, Kind: store.ToolStep, Limit: 16, Brief: true}
+	for {
+		steps, err := tx.Steps(query)
+		if err != nil || len(steps) == 0 {
+			return err
+		}
+		for _, step := range steps {
+			if step.Session == session && !visit(step) {
+				return nil
+			}
+		}
+		query.Before, query.Limit = steps[len(steps)-1].Number, 1024
+	}
+}
+
+func newestReversal(tx store.Tx) ([]store.Step, error) {
+	steps, err := tx.Steps(store.StepQuery{Reversals: true, Brief: true})
+	if i := slices.IndexFunc(steps, func(s store.Step) bool { return isStanding(s) && !s.Redo }); i >= 0 || err != nil {
+		return steps[max(i, 0):min(i+1, len(steps))], err
+	}
+	return nil, problem.New("there is no undo or restore to take back").Hint("see `checkpoint log`")
+}
+
+func namedSteps(tx store.Tx, numbers []int64) ([]store.Step, error) {
+	var steps []store.Step
+	for _, number := range slices.Backward(slices.Compact(slices.Sorted(slices.Values(numbers)))) {
+		step, err := findStep(tx, number)
+		if err != nil {
+			return nil, err
+		}
+		if !isStanding(step) {
+			return nil, problem.New("step %d was already undone, by step %d", number, step.UndoneBy).
+				Hint("to bring it back, run `checkpoint undo %d`", step.UndoneBy)
+		}
+		steps = append(steps, step)
+	}
+	return steps, nil
+}
+
+func stepsAfter(tx store.Tx, number int64) ([]store.Step, error) {
+	anchor, err := findStep(tx, number)
+	if err != nil {
+		return nil, err
+	}
+	if anchor.Session == "" && anchor.Kind != store.ToolStep {
+		return nil, problem.New("step %d belongs to no session", number).Hint("name a tool step, or use `checkpoint restore @%d`", number)
+	}
+	var steps []store.Step
+	err = eachToolStep(tx, anchor.Session, func(step store.Step) bool {
+		if step.Number > number && isStanding(step) {
+			steps = append(steps, step)
+		}
+		return step.Number > number
+	})
+	if err == nil && len(steps) == 0 {
+		err = problem.New("its session has no step after %d left to undo", number).Hint("see `checkpoint log`")
+	}
+	return steps, err
+}
+
+// chooseSession returns the session that is named, else the caller's, else the newest to have changed files.
+// It refuses to choose among several live ones.
+func chooseSession(tx store.Tx, request UndoRequest) (string, error) {
+	if request.Session != "" {
+		return findSession(tx, request.Session)
+	}
+	sessions, err := tx.Sessions()
+	if err != nil {
+		return "", err
+	}
+	var live []string
+	for _, session := range sessions {
+		if session.ID == request.Caller {
+			return session.ID, nil
+		}
+		if !isLive(session) {
+			continue
+		}
+		steps, err := tx.Steps(store.StepQuery{Session: session.ID, Kind: store.ToolStep, Limit: 1, Brief: true})
+		if err != nil {
+			return "", err
+		}
+		if len(steps) > 0 {
+			live = append(live, fmt.Sprintf("%s (step %d: %.60s)", session.ID, steps[0].Number, steps[0].Summary))
+		}
+	}
+	if len(live) > 1 {
+		return "", problem.New("%d live sessions have changed files here: %s", len(live), strings.Join(live, "; ")).
+			Hint("name the steps, or use --session ID with --turn (its last turn) or alone (all its steps)")
+	}
+	newest, err := tx.Steps(store.StepQuery{Kind: store.ToolStep, Limit: 1, Brief: true})
+	if err != nil {
+		return "", err
+	}
+	if len(newest) == 0 {
+		return "", nothingToUndo()
+	}
+	return newest[0].Session, nil
+}
+
+// findSession completes a session id from a unique prefix.
+func findSession(tx store.Tx, prefix string) (string, error) {
+	matches, err := tx.SessionsWithSteps(prefix)
+	switch {
+	case err != nil:
+		return "", err
+	case slices.Contains(matches, prefix):
+		return prefix, nil
+	case len(matches) == 1:
+		return matches[0], nil
+	case len(matches) > 1:
+		return "", problem.New("%q starts the ids of several sessions: %s", prefix, nameSome(matches)).Hint("give more of it")
+	}
+	return "", problem.New("%w %q has changed files here", errNoSession, prefix).Hint("`checkpoint log` shows each step's session")
+}
+
+// markUndone records that a step was taken back. Taking back an undo brings its steps into force again.
+func markUndone(tx store.Tx, step store.Step, by int64) error {
+	if err := tx.SetUndoneBy(step.Number, by); err != nil {
+		return err
+	}
+	for _, number := range step.Undoes {
+		inner, found, err := tx.Step(number)
+		switch {
+		case err != nil:
+			return err
+		case found && by != 0 && inner.UndoneBy == step.Number:
+			err = markUndone(tx, inner, 0)
+		case found && by == 0 && isStanding(inner):
+			err = markUndone(tx, inner, step.Number)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func takeBackIfUndo(tx store.Tx, number, by int64) error {
+	step, found, err := tx.Step(number)
+	if !found || step.Kind != store.UndoStep || !isStanding(step) {
+		return err
+	}
+	if err := markUndone(tx, step, by); err != nil {
+		return err
+	}
+	restore, _, err := tx.Step(by)
+	if err != nil {
+		return err
+	}
+	restore.Undoes = []int64{number}
+	return tx.PutStep(&restore)
+}

@@ -1,0 +1,206 @@
+// Package timeline is a project's history with its meaning: who changed what, and how to go back.
+//
+// A [History] only reads, and any process may open one. A [Timeline] also records and changes files,
+// and its owner must hold the project's lock.
+package timeline
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"checkpoint/internal/config"
+	"checkpoint/internal/gitrepo"
+	"checkpoint/internal/problem"
+	"checkpoint/internal/project"
+	"checkpoint/internal/safefile"
+	"checkpoint/internal/sqlite"
+	"checkpoint/internal/store"
+	"checkpoint/internal/watch"
+	"checkpoint/internal/worktree"
+)
+
+// History reads a project's history. It is safe for concurrent use.
+type History struct {
+	Project project.Project
+	Store   *store.Store
+}
+
+// ErrNoHistory means that nothing was ever recorded for a project.
+var ErrNoHistory = errors.New("nothing is recorded")
+
+// NoHistory returns the error for a project in which nothing was ever recorded.
+func NoHistory(p project.Project) error {
+	return problem.New("%w for %s yet", ErrNoHistory, p.Root).Hint("run `checkpoint save` there, or `checkpoint setup` to record Claude Code")
+}
+
+// OpenHistory opens a project's history for reading.
+func OpenHistory(p project.Project) (*History, error) {
+	if !p.HasHistory() {
+		return nil, NoHistory(p)
+	}
+	s, err := store.Open(p.StorePath())
+	if sqlite.IsDamaged(err) {
+		return nil, explain(err)
+	}
+	return &History{p, s}, err
+}
+
+// Close closes the history.
+func (h *History) Close() error { return h.Store.Close() }
+
+// Surroundings is what a Timeline needs to know about the world outside its project. Any field may be nil.
+type Surroundings struct {
+	// SessionIdle reports whether the client says that a session is waiting for a prompt.
+	SessionIdle func(session string) bool
+	// JobsActive reports whether a job of the project has run at any time since the given one.
+	JobsActive func(since time.Time) bool
+	// EvictElsewhere asks the other projects to free some bytes, oldest history first.
+	EvictElsewhere func(ctx context.Context, bytes int64)
+}
+
+// Timeline records a project. It is not safe for concurrent use, though its History is.
+type Timeline struct {
+	*History
+	settings config.Settings
+	around   Surroundings
+
+	watcher *watch.Watcher
+	scanner *worktree.Scanner
+	git     *gitrepo.Reader
+	usage   usage
+}
+
+// Open opens or starts a project's history. A database that cannot be opened is set aside, and a new one begun.
+// With watching, later snapshots look only at what changed.
+func Open(p project.Project, watching bool) (*Timeline, error) {
+	if err := p.Register(); err != nil {
+		return nil, err
+	}
+	t := &Timeline{History: &History{Project: p}, git: gitrepo.NewReader(p.Root)}
+	if watching && !p.Broad {
+		t.watcher = watch.New()
+	}
+	err := t.openStore()
+	if sqlite.IsDamaged(err) {
+		_, err = t.startAfresh()
+	}
+	if err != nil {
+		t.stopWatching()
+		return nil, explain(err)
+	}
+	return t, nil
+}
+
+func (t *Timeline) indexPath() string { return filepath.Join(t.Project.Dir, "index") }
+
+func (t *Timeline) openStore() error {
+	s, err := store.Open(t.Project.StorePath())
+	if err == nil {
+		t.Store, t.scanner = s, worktree.NewScanner(s, t.indexPath(), t.watcher)
+	}
+	return err
+}
+
+// startAfresh sets the closed database aside and carries what is readable into a new one.
+func (t *Timeline) startAfresh() (aside string, err error) {
+	if aside, err = sqlite.SetAside(t.Project.StorePath()); err != nil {
+		return "", err
+	}
+	if err := t.openStore(); err != nil {
+		return "", err
+	}
+	if err := t.scanner.Forget(); err != nil {
+		return "", err
+	}
+	outcome := "what could be read was carried over; run `checkpoint verify` to see what is missing"
+	if t.Store.Salvage(aside) != nil {
+		outcome = "none of it could be read, so recording starts afresh"
+	}
+	return aside, t.Store.Update(safefile.Synced, func(tx store.Tx) error {
+		return tx.AddNotice(aside, fmt.Sprintf("this project's history was damaged and has been set aside as %s; %s", aside, outcome))
+	})
+}
+
+// Serve sets whose request is being served: settings travel with each one.
+func (t *Timeline) Serve(settings config.Settings, around Surroundings) {
+	t.settings, t.around = settings, around
+}
+
+// Rest saves the stat cache and frees memory. Call it when no request is waiting.
+func (t *Timeline) Rest() {
+	const worthRewriting = 500
+	if t.scanner.Unindexed() >= worthRewriting {
+		_ = t.scanner.SaveIndex() // only a cache
+	}
+	t.Store.ReleaseFrames()
+	_ = t.Store.Settle() // a later commit does it otherwise
+}
+
+// Close saves the stat cache and closes the history.
+func (t *Timeline) Close() error {
+	t.stopWatching()
+	if t.Project.HasHistory() { // never bring back a state folder that was deleted
+		_ = t.scanner.SaveIndex() // only a cache
+	}
+	return t.History.Close()
+}
+
+func (t *Timeline) stopWatching() {
+	if t.watcher != nil {
+		t.watcher.Close()
+	}
+}
+
+// Blind says why every snapshot is a full scan, or returns "" while the watcher narrows them.
+func (t *Timeline) Blind() string {
+	if t.watcher == nil {
+		return "nothing is being watched"
+	}
+	return t.watcher.Blind()
+}
+
+// root returns the project's folder with forward slashes, as the worktree package has all paths.
+func (h *History) root() string { return filepath.ToSlash(h.Project.Root) }
+
+func (h *History) abs(path string) string { return filepath.ToSlash(h.Project.Abs(path)) }
+
+func (h *History) locate(abs string) string { return h.Project.Locate(filepath.FromSlash(abs)) }
+
+func (t *Timeline) coverage() worktree.Coverage { return CoverageOf(t.Project, t.settings) }
+
+// CoverageOf returns what decides which of a project's files its snapshots hold.
+func CoverageOf(p project.Project, settings config.Settings) worktree.Coverage {
+	c := worktree.Coverage{Root: filepath.ToSlash(p.Root), UserHome: settings.UserHome, UserConfig: settings.UserConfig, RulesFile: p.RulesPath()}
+	for _, dir := range []string{settings.Home, settings.Conversations, settings.ProjectsDir} {
+		if dir != "" {
+			c.State = append(c.State, filepath.ToSlash(project.Resolve(dir)))
+		}
+	}
+	if settings.ClaudeDir != "" {
+		// Only what the client rewrites by itself: its settings there are the person's work.
+		claudeDir := filepath.ToSlash(project.Resolve(settings.ClaudeDir))
+		for name := range strings.FieldsSeq("file-history sessions session-env shell-snapshots debug backups history.jsonl .claude.json") {
+			c.State = append(c.State, claudeDir+"/"+name)
+		}
+	}
+	return c
+}
+
+// explain gives a next step to the faults that any operation can meet.
+func explain(err error) error {
+	if _, next := problem.Describe(err); err == nil || next != "" {
+		return err
+	}
+	switch {
+	case errors.Is(err, store.ErrDamaged), sqlite.IsDamaged(err):
+		return problem.New("the history is damaged: %w", err).Hint("run `checkpoint verify --repair`")
+	case sqlite.IsUnwritable(err), errors.Is(err, os.ErrPermission):
+		return problem.New("%w", err).Hint("check that the disk has room and that the folders are writable")
+	}
+	return err
+}

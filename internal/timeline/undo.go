@@ -1,0 +1,287 @@
+package timeline
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"path"
+	"slices"
+	"strconv"
+	"strings"
+
+	"checkpoint/internal/problem"
+	"checkpoint/internal/store"
+	"checkpoint/internal/worktree"
+)
+
+// Undo takes back steps and keeps all other work. A conflict changes nothing: the report then lists the
+// conflicts, and comes with an error.
+func (t *Timeline) Undo(ctx context.Context, request UndoRequest, progress worktree.Progress) (Reversed, error) {
+	report, err := t.undo(ctx, request, progress)
+	return report, explain(err)
+}
+
+func (t *Timeline) undo(ctx context.Context, request UndoRequest, progress worktree.Progress) (Reversed, error) {
+	look := observation{look: Fresh, progress: progress, beforeReversal: true, settles: everyCall}
+	present, err := t.record(ctx, look)
+	if err != nil {
+		return Reversed{}, err
+	}
+	steps, err := store.Get(t.Store, func(tx store.Tx) ([]store.Step, error) { return selectSteps(tx, request) })
+	if err != nil {
+		return Reversed{}, err
+	}
+	u, err := t.planUndo(ctx, request, steps, present)
+	if err != nil {
+		return Reversed{}, err
+	}
+	if look.named = u.unsavedForBudget(); len(look.named) > 0 && !request.DryRun {
+		if present, err = t.record(ctx, look); err != nil {
+			return Reversed{}, err
+		}
+		if u, err = t.planUndo(ctx, request, steps, present); err != nil {
+			return Reversed{}, err
+		}
+	}
+	if err := u.refusal(steps); err != nil {
+		u.report.Changes, u.report.Merged, u.report.Undone = []Change{}, nil, nil
+		return u.report, err
+	}
+
+	numbers := u.report.Undone
+	return t.carryOut(ctx, u.plan, present, reversal{
+		Reversal: store.Reversal{Kind: store.UndoStep, Session: request.Caller, Finish: "checkpoint undo " + joinNumbers(numbers, " ")},
+		progress: progress,
+		finish: func(d *draft, step *store.Step, whole bool) {
+			step.Undoes, step.Redo = numbers, request.Redo
+			if !whole || u.canBeFinished() {
+				u.report.Undone = nil
+				return
+			}
+			d.write(func(tx store.Tx) error {
+				for _, undone := range steps {
+					if err := markUndone(tx, undone, step.Number); err != nil {
+						return err
+					}
+				}
+				return nil
+			})
+		},
+	})
+}
+
+// canBeFinished reports whether something was left out that another try could take back.
+func (p *plan) canBeFinished() bool {
+	return slices.ContainsFunc(p.report.LeftOut, func(skip Skip) bool { return skip.Reason != reasonNeverSaved })
+}
+
+const reasonNeverSaved = "never_saved"
+
+func joinNumbers(numbers []int64, separator string) string {
+	words := make([]string, len(numbers))
+	for i, number := range numbers {
+		words[i] = strconv.FormatInt(number, 10)
+	}
+	return strings.Join(words, separator)
+}
+
+func undoSummary(steps []store.Step, redo bool) string {
+	verb, newest := "undo", steps[0]
+	if redo {
+		verb = "redo: take back"
+	}
+	if len(steps) == 1 {
+		return fmt.Sprintf("%s step %d (%.200s)", verb, newest.Number, newest.Summary)
+	}
+	return fmt.Sprintf("%s %d steps, from %d to %d", verb, len(steps), steps[len(steps)-1].Number, newest.Number)
+}
+
+// undoPlan works out, step by step and newest first, what each path should become.
+type undoPlan struct {
+	*plan
+	snapshot, captures *store.Finder // the present
+	targets            []store.Path
+	folderModes        map[string]uint16
+	mergedContent      map[store.ID][]byte
+}
+
+func (t *Timeline) planUndo(ctx context.Context, request UndoRequest, steps []store.Step, present *draft) (*undoPlan, error) {
+	u := &undoPlan{
+		plan:     t.newPlan(undoSummary(steps, request.Redo), request.Force, request.DryRun),
+		snapshot: t.Store.Finder(present.head.Snapshot), folderModes: map[string]uint16{}, mergedContent: map[store.ID][]byte{},
+	}
+	for _, step := range steps {
+		u.captured = append(u.captured, fromPaths(step.Captured)...)
+	}
+	u.captured = worktree.Outermost(u.captured)
+	var err error
+	if u.capture, err = t.recapture(ctx, u.captured, true); err != nil {
+		return nil, err
+	}
+	u.captures, u.targets = t.Store.Finder(u.capture), toPaths(u.captured)
+
+	for _, step := range steps {
+		if err := u.takeBackStep(step); err != nil {
+			return nil, err
+		}
+		u.describe(step)
+	}
+	slices.Reverse(u.report.Undone)
+	for _, blocked := range u.keepOccupiedFolders(u.holdsOthers) {
+		u.conflict(blocked, 0, "a folder stands there now, and holds later work", nil)
+		u.leaveOutIfForced(blocked, "a folder stands there now, and holds later work")
+	}
+	u.checkFolders()
+	u.addMissingFolders(func(abs string) uint16 {
+		if mode, ok := u.folderModes[abs]; ok {
+			return mode
+		}
+		return folderMode(t.Store.Finder(steps[0].Before), t.locate(abs))
+	})
+	return u, u.storeMerged()
+}
+
+func (u *undoPlan) takeBackStep(step store.Step) error {
+	h := u.history
+	deltas, err := h.Store.Diff(step.Before, step.After)
+	if err != nil {
+		return err
+	}
+	deltas = slices.DeleteFunc(deltas, func(d store.Delta) bool { return withinAny(h.abs(d.Path), step.Captured) })
+	captured, err := h.capturedDeltas(step.CapturedBefore, step.CapturedAfter)
+	if err != nil {
+		return err
+	}
+	deltas = append(deltas, captured...)
+	for i, delta := range append(deltas, u.restOfDatabases(step, deltas)...) {
+		if delta.Old.Kind == store.Dir {
+			u.folderModes[h.abs(delta.Path)] = delta.Old.Mode
+		}
+		if err := u.takeBack(step, delta, i >= len(deltas)); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// restOfDatabases returns the files that a step did not change, of each database that it did: a log from
+// one moment must never be paired with a database from another.
+func (u *undoPlan) restOfDatabases(step store.Step, deltas []store.Delta) (rest []store.Delta) {
+	seen := make(map[string]bool, len(deltas))
+	for _, d := range deltas {
+		seen[d.Path] = true
+	}
+	before := u.history.Store.Finder(step.Before)
+	for _, d := range deltas {
+		base := worktree.DatabaseOf(d.Path)
+		abs := u.history.abs(base)
+		if !altersFiles(d) || d.Old.Kind == store.Dir || d.New.Kind == store.Dir || withinAny(abs, u.targets) {
+			continue
+		}
+		if log, _ := u.snapshot.Find(base + "-wal"); base == d.Path && log.Kind == store.Absent || !worktree.IsDatabase(abs) {
+			continue
+		}
+		for _, member := range worktree.DatabaseFiles(base) {
+			if entry, err := before.Find(member); !seen[member] && err == nil {
+				seen[member], rest = true, append(rest, store.Delta{Path: member, Old: entry, New: entry})
+			}
+		}
+	}
+	return rest
+}
+
+// current returns what a path is now, and what the plan so far makes of it.
+func (u *undoPlan) current(abs string) (onDisk, planned store.Entry, err error) {
+	if edit, ok := u.edits[abs]; ok {
+		return edit.From, edit.To, nil
+	}
+	entry, captured, err := findCaptured(u.captures, u.targets, abs)
+	if !captured {
+		entry, err = u.snapshot.Find(u.history.locate(abs))
+	}
+	return entry, entry, err
+}
+
+// describe adds what a person should know about a step that is being taken back.
+func (u *undoPlan) describe(step store.Step) {
+	u.report.Undone = append(u.report.Undone, step.Number)
+	u.report.Git = append(u.report.Git, step.Git...)
+	for _, effect := range step.Effects {
+		if !slices.Contains(u.report.Effects, effect) {
+			u.report.Effects = append(u.report.Effects, effect)
+		}
+	}
+	if step.Doubt != "" {
+		u.warn("step %d is uncertain: %s", step.Number, step.Doubt)
+	}
+	if step.Unprotected {
+		u.warn("step %d ran with no snapshot before it, so it may hold earlier changes, or miss some of its own", step.Number)
+	}
+	for _, unsaved := range step.Unsaved {
+		abs := u.history.abs(string(unsaved))
+		if _, planned := u.edits[abs]; planned {
+			continue
+		}
+		if entry, _ := u.history.Store.Finder(step.After).Find(string(unsaved)); entry.Has(store.Stale) {
+			u.warn("%s also changed during step %d; it keeps changing, so it is saved only at prompts and stays as it is", unsaved, step.Number)
+		} else {
+			u.leaveOut(abs, reasonNeverSaved, fmt.Sprintf("it could not be saved around step %d", step.Number))
+		}
+	}
+}
+
+// checkFolders finds the files that cannot come back because later work stands where their folder was.
+func (u *undoPlan) checkFolders() {
+	obstacle := map[string]string{}
+	var find func(dir string) string
+	find = func(dir string) string {
+		found, known := obstacle[dir]
+		if known || dir == path.Dir(dir) {
+			return found
+		}
+		edit, planned := u.edits[dir]
+		switch info, err := os.Lstat(dir); {
+		case planned && edit.To.HasContent(), !planned && err == nil && !info.IsDir():
+			found = dir
+		case planned || err != nil:
+			found = find(path.Dir(dir))
+		}
+		obstacle[dir] = found
+		return found
+	}
+	for _, edit := range u.sortedEdits() {
+		if blocker := find(path.Dir(edit.Path)); blocker != "" && edit.To.Kind != store.Absent {
+			why := u.history.locate(blocker) + " is no longer a folder"
+			u.conflict(edit.Path, 0, why, nil)
+			u.leaveOutIfForced(edit.Path, why)
+		}
+	}
+}
+
+func (u *undoPlan) leaveOutIfForced(abs, why string) {
+	if u.force {
+		u.leaveOut(abs, "occupied", why)
+	}
+}
+
+// refusal returns why nothing may be changed, or nil.
+func (u *undoPlan) refusal(steps []store.Step) error {
+	if u.force {
+		return nil
+	}
+	if conflicts := u.report.Conflicts; len(conflicts) > 0 {
+		var paths []string
+		for _, conflict := range conflicts {
+			paths = append(paths, conflict.Path)
+		}
+		return problem.New("nothing was changed: later work conflicts in %s", nameSome(slices.Compact(paths))).
+			Hint("undo the later steps too, or use --force to take the earlier version (the present one is saved first)")
+	}
+	for _, step := range steps {
+		if len(step.Overlapped) > 0 {
+			return problem.New("nothing was changed: step %d is uncertain, because it overlapped a call of session %s and may hold its changes", step.Number, strings.Join(step.Overlapped, ", ")).
+				Hint("check with `checkpoint diff before@%d @%[1]d`, then use --force", step.Number)
+		}
+	}
+	return nil
+}

@@ -1,0 +1,208 @@
+package timeline
+
+import (
+	"context"
+	"errors"
+	"maps"
+	"slices"
+
+	"checkpoint/internal/problem"
+	"checkpoint/internal/sqlite"
+	"checkpoint/internal/store"
+	"checkpoint/internal/worktree"
+)
+
+// Verified is the state of a project's history.
+type Verified struct {
+	Objects int `json:"objects"`
+	// Damaged counts the objects that are wrong or missing, and still needed.
+	Damaged int      `json:"damaged"`
+	Healed  int      `json:"healed"`
+	Faults  []string `json:"faults,omitempty"` // of the database file itself
+	// SetAside is where a repair left a database that was itself damaged.
+	SetAside    string     `json:"set_aside,omitempty"`
+	Paths       []PathName `json:"paths,omitempty"`
+	Checkpoints []string   `json:"checkpoints,omitempty"`
+	Steps       []int64    `json:"steps,omitempty"`
+	// Present means that the newest snapshot is affected too.
+	Present bool `json:"present,omitempty"`
+}
+
+// Err returns the error that the result amounts to, or nil.
+func (v Verified) Err(repaired bool) error {
+	switch {
+	case v.Damaged == 0 && len(v.Faults) == 0:
+		return nil
+	case repaired:
+		return problem.New("%d damaged object(s) could not be healed, since no file on disk has their content", v.Damaged).
+			Hint("the rest of the history is sound; `restore --force` goes on without them")
+	}
+	return problem.New("the history is damaged").Hint("run `checkpoint verify --repair` to heal it from the files on disk")
+}
+
+// Verify reads every object, and names what any damage affects. With repair it first heals what it can.
+func (t *Timeline) Verify(ctx context.Context, repair bool, progress worktree.Progress) (Verified, error) {
+	if progress == nil {
+		progress = func(int64, int64) {}
+	}
+	found, err := t.inspect(ctx, progress)
+	if err != nil || !repair || found.Err(false) == nil {
+		return found, explain(err)
+	}
+	var aside string
+	if len(found.Faults) > 0 {
+		_ = t.Store.Close() // it is damaged, and about to be set aside
+		if aside, err = t.startAfresh(); err != nil {
+			return found, explain(err)
+		}
+	}
+	if err := t.heal(ctx, progress); err != nil {
+		return found, explain(err)
+	}
+	after, err := t.inspect(ctx, progress)
+	after.Healed, after.SetAside = max(found.Damaged-after.Damaged, 0), aside
+	return after, explain(err)
+}
+
+func (t *Timeline) heal(ctx context.Context, progress worktree.Progress) error {
+	if err := t.disownDamage(ctx, progress); err != nil {
+		return err
+	}
+	_, err := t.record(ctx, observation{look: Thorough, progress: progress, beforeReversal: true})
+	return err
+}
+
+// disownDamage makes the next scan store afresh whatever is damaged and still on disk.
+func (t *Timeline) disownDamage(ctx context.Context, progress worktree.Progress) error {
+	_, damaged, err := t.Store.CheckAll(ctx, progress)
+	if err != nil {
+		return err
+	}
+	// The index goes first: if we are killed in between, it must not vouch for objects that are gone.
+	if err := t.scanner.Forget(); err != nil {
+		return err
+	}
+	return t.Store.Disown(damaged)
+}
+
+// healIfDamaged keeps a new checkpoint from resting on objects that have rotted, where checking is quick.
+func (t *Timeline) healIfDamaged(ctx context.Context) error {
+	const quickToCheck = 128 << 20
+	if used, err := t.Store.Used(); err != nil || used > quickToCheck {
+		return err
+	}
+	if sound, err := t.Store.FramesSound(); sound || err != nil {
+		return err
+	}
+	return t.disownDamage(ctx, func(int64, int64) {})
+}
+
+func (t *Timeline) inspect(ctx context.Context, progress worktree.Progress) (v Verified, err error) {
+	if v.Faults, err = t.Store.CheckStructure(); err != nil {
+		return v, err
+	}
+	s := survey{store: t.Store, below: map[store.ID][]string{}, sound: map[store.ID]bool{}, needed: map[store.ID]bool{}}
+	if v.Objects, s.damaged, err = t.Store.CheckAll(ctx, progress); err == nil {
+		err = s.nameAffected(ctx, t.History, &v)
+	}
+	if sqlite.IsDamaged(err) {
+		v.Faults, err = append(v.Faults, err.Error()), nil
+	}
+	return v, err
+}
+
+// survey finds the paths below each tree whose objects are damaged or missing.
+type survey struct {
+	store   *store.Store
+	damaged map[store.ID]bool
+	sound   map[store.ID]bool
+	needed  map[store.ID]bool // damaged, and named by something
+	below   map[store.ID][]string
+}
+
+func (s *survey) nameAffected(ctx context.Context, h *History, v *Verified) error {
+	var head store.Head
+	var checkpoints []store.Checkpoint
+	var steps []store.Step
+	err := h.Store.View(func(tx store.Tx) error {
+		var errs [3]error
+		head, errs[0] = tx.Head()
+		checkpoints, errs[1] = tx.Checkpoints()
+		steps, errs[2] = tx.Steps(store.StepQuery{OldestFirst: true, Brief: true})
+		return errors.Join(errs[:]...)
+	})
+	paths := map[string]bool{}
+	affected := func(tree store.ID, captured bool) bool {
+		bad, treeErr := s.tree(tree)
+		err = errors.Join(err, treeErr, ctx.Err())
+		for _, path := range bad {
+			if captured && path != "." {
+				path = h.locate(worktree.CapturedPath(path))
+			}
+			paths[path] = true
+		}
+		return len(bad) > 0
+	}
+	v.Present = affected(head.Snapshot, false)
+	for _, c := range checkpoints {
+		if affected(c.Snapshot, false) {
+			v.Checkpoints = append(v.Checkpoints, checkpointLabel(c))
+		}
+	}
+	for i := 0; i < len(steps) && err == nil; i++ {
+		hits := []bool{affected(steps[i].Before, false), affected(steps[i].After, false), affected(steps[i].CapturedBefore, true), affected(steps[i].CapturedAfter, true)}
+		if slices.Contains(hits, true) {
+			v.Steps = append(v.Steps, steps[i].Number)
+		}
+	}
+	for _, path := range slices.Sorted(maps.Keys(paths)) {
+		v.Paths = append(v.Paths, NamePath(path))
+	}
+	v.Damaged = len(s.needed)
+	return err
+}
+
+func checkpointLabel(c store.Checkpoint) string {
+	if c.Name != "" {
+		return c.Name
+	}
+	return c.ID
+}
+
+// tree returns the affected paths below a tree, or "." if it cannot be read itself.
+func (s *survey) tree(id store.ID) (bad []string, err error) {
+	if known, ok := s.below[id]; ok {
+		return known, nil
+	}
+	entries, err := s.store.Tree(id)
+	if errors.Is(err, store.ErrDamaged) {
+		s.needed[id], bad = true, []string{"."}
+	} else if err != nil {
+		return nil, err
+	}
+	for _, entry := range entries {
+		switch {
+		case entry.Kind == store.Dir:
+			inner, err := s.tree(entry.ID)
+			if err != nil {
+				return nil, err
+			}
+			for _, path := range inner {
+				if path == "." {
+					path = ""
+				}
+				bad = append(bad, entry.Name+"/"+path)
+			}
+		case entry.HasContent() && !s.sound[entry.ID]:
+			stored, err := s.store.Has(entry.ID)
+			if err != nil && !errors.Is(err, store.ErrDamaged) {
+				return nil, err
+			}
+			if s.sound[entry.ID] = stored && !s.damaged[entry.ID]; !s.sound[entry.ID] {
+				s.needed[entry.ID], bad = true, append(bad, entry.Name)
+			}
+		}
+	}
+	s.below[id] = bad
+	return bad, nil
+}
