@@ -23,16 +23,20 @@ const Binary = "bin/checkpoint"
 
 const manifestPath = ".claude-plugin/plugin.json"
 
-// The mod's tests, and the types that the client generates beside the manifest, are left out.
-//
-//go:embed .claude-plugin/plugin.json hooks
+//go:embed *
 var embedded embed.FS
+
+// forDevelopers reports whether a file is this package, one of the mod's tests, or what the client generates for an editor.
+func forDevelopers(path string) bool {
+	return strings.HasSuffix(path, ".go") || strings.HasPrefix(path, "tests/") ||
+		strings.HasPrefix(path, ".claude-plugin/types/") || path == "tsconfig.json" || path == ".gitignore"
+}
 
 // Files returns what to install, by slash-separated path, with version stamped into the manifest.
 func Files(version string) (map[string][]byte, error) {
 	files := map[string][]byte{}
 	err := fs.WalkDir(embedded, ".", func(path string, entry fs.DirEntry, err error) error {
-		if err != nil || entry.IsDir() || strings.Contains(entry.Name(), ".test.") {
+		if err != nil || entry.IsDir() || forDevelopers(path) {
 			return err
 		}
 		files[path], err = embedded.ReadFile(path)

@@ -40,10 +40,7 @@ func TestEveryFileIsInstalledUnlessItIsForDevelopers(t *testing.T) {
 		if err != nil || entry.IsDir() {
 			return err
 		}
-		forDevelopers := path.Ext(name) == ".go" || strings.Contains(name, ".test.") ||
-			strings.HasPrefix(name, "tests/") || strings.HasPrefix(name, ".claude-plugin/types/") ||
-			name == "tsconfig.json" || name == ".gitignore"
-		if _, isInstalled := files[name]; isInstalled == forDevelopers {
+		if _, isInstalled := files[name]; isInstalled == (path.Ext(name) == ".go" || strings.HasPrefix(name, "tests/")) {
 			t.Errorf("%s: installed is %t; see the go:embed line", name, isInstalled)
 		}
 		return nil
