@@ -1,9 +1,11 @@
 package app
 
 import (
+	"cmp"
 	"context"
 	"time"
 
+	"checkpoint/internal/journal"
 	"checkpoint/internal/scrub"
 	"checkpoint/internal/store"
 	"checkpoint/internal/timeline"
@@ -22,13 +24,15 @@ var (
 	})
 )
 
-// Save keeps the present as a checkpoint. The result may be a partial one: see [timeline.Saved.Err].
+// Save keeps the present as a checkpoint, at the caller's place in its task if the settings name a session.
+// The result may be a partial one: see [timeline.Saved.Err].
 func (a *App) Save(ctx context.Context, request timeline.SaveRequest) (timeline.Saved, error) {
 	if request.Kind != store.Unnamed {
 		if err := timeline.CheckName(request.Name); err != nil {
 			return timeline.Saved{}, err
 		}
 	}
+	a.placeInTask(&request)
 	if a.Project.Broad && request.Task == "" {
 		return timeline.Saved{}, timeline.TooBroad(a.Project.Root)
 	}
@@ -39,6 +43,23 @@ func (a *App) Save(ctx context.Context, request timeline.SaveRequest) (timeline.
 		a.keepWithinLimits(ctx)
 	}
 	return saved, err
+}
+
+// placeInTask fills in what the request leaves empty. A broken journal must not keep files from being saved.
+func (a *App) placeInTask(request *timeline.SaveRequest) {
+	detail := &request.Detail
+	if detail.Session = cmp.Or(detail.Session, a.Settings.Session); detail.Session == "" {
+		return
+	}
+	k := a.keeper()
+	defer k.Close()
+	_ = k.Journal.Read(func(tx *journal.Tx) {
+		session := tx.Session(detail.Session)
+		request.Task, detail.Transcript = cmp.Or(request.Task, session.Task), cmp.Or(detail.Transcript, session.Transcript)
+		if request.Task != "" && detail.Position == 0 {
+			detail.Position = tx.Position()
+		}
+	})
 }
 
 // Delete deletes the checkpoint with a name or id.

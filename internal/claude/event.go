@@ -42,6 +42,8 @@ type Event struct {
 	Agent          string `json:"agent_id,omitempty"`
 	AgentType      string `json:"agent_type,omitempty"`
 
+	Window ContextWindow `json:"context_window,omitzero"` // tool events only
+
 	Source string `json:"source,omitempty"` // SessionStart: startup, resume, clear, compact or fork
 	Reason string `json:"reason,omitempty"` // SessionEnd
 	Prompt string `json:"prompt,omitempty"`
@@ -63,6 +65,11 @@ type Event struct {
 	Background []BackgroundTask `json:"background_tasks"`
 }
 
+// ContextWindow is the model's room, in tokens.
+type ContextWindow struct {
+	Size int64 `json:"context_window_size,omitempty"`
+}
+
 // ToolInput holds the arguments that say what a call acts on.
 type ToolInput struct {
 	Command      string   `json:"command,omitempty"`
@@ -79,6 +86,12 @@ type ToolInput struct {
 
 	StopTask string `json:"task_id,omitempty"` // TaskStop: a background task
 	Prompt   string `json:"prompt,omitempty"`  // only of a tool that [Schedules]
+
+	// These are kept only of our own tools, whose permission they decide.
+	File           string  `json:"file,omitempty"`
+	Name           string  `json:"name,omitempty"`
+	MaxCheckpoints float64 `json:"max_checkpoints,omitempty"`
+	RestoreFiles   bool    `json:"restore_files,omitempty"`
 }
 
 // Todo is one item of the agent's to-do list.
@@ -180,6 +193,9 @@ func (e *Event) bound() {
 	}
 	if !Schedules(e.Tool) {
 		in.Prompt = ""
+	}
+	if !strings.HasPrefix(e.Tool, OwnToolPrefix) {
+		in.File, in.Name, in.MaxCheckpoints, in.RestoreFiles = "", "", 0, false
 	}
 	out.OutputBytes = max(out.OutputBytes, len(out.Output)+len(e.Error))
 	first, rest, several := strings.Cut(e.Error, "\n")

@@ -65,6 +65,8 @@ type Session struct {
 	Transcript string  `json:"transcript,omitempty"`
 	Client     proc.ID `json:"client,omitzero"`
 	Parent     string  `json:"parent,omitempty"` // the session that it was forked or reset from
+	// Window is the model's context window in tokens, or 0 until a tool event has given it.
+	Window int64 `json:"window,omitempty"`
 
 	Started time.Time `json:"started"`
 	Seen    time.Time `json:"seen"`

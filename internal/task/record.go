@@ -178,6 +178,7 @@ func (r *recording) loadSession() (known bool) {
 	session.Client, session.Seen = client, r.now
 	session.Project = cmp.Or(r.facts.Project, session.Project)
 	session.Transcript = cmp.Or(r.event.Transcript, session.Transcript)
+	session.Window = cmp.Or(max(r.event.Window.Size, 0), session.Window)
 	r.session, r.task = session, r.tx.Task(session.Task)
 	return known
 }
