@@ -1,0 +1,90 @@
+package app
+
+import (
+	"path/filepath"
+	"time"
+
+	"checkpoint/internal/project"
+	"checkpoint/internal/scrub"
+	"checkpoint/internal/store"
+	"checkpoint/internal/timeline"
+	"checkpoint/internal/worktree"
+)
+
+// Secrets says which files a tool that runs without a permission prompt may only name and measure.
+// It is not safe for concurrent use.
+type Secrets struct {
+	project    project.Project
+	classifier *worktree.Classifier
+}
+
+// Secrets returns the judge of the project's files, by the ignore rules as they are now.
+func (a *App) Secrets() *Secrets {
+	return &Secrets{a.Project, timeline.CoverageOf(a.Project, a.Settings).Classifier()}
+}
+
+// Why says why the content of a path, as steps name it, is withheld, or returns "". versions are its entries
+// in the states that would be shown: one that was ignored then stays withheld.
+func (s *Secrets) Why(path string, versions ...store.Entry) string {
+	switch {
+	case filepath.IsAbs(path) || s.project.Broad:
+		return "outside the project"
+	case scrub.IsSecretFile(path):
+		return "a usual secret file"
+	}
+	for _, version := range versions {
+		if version.Has(store.Ignored) {
+			return "git-ignored"
+		}
+	}
+	switch ignored, leftOut := s.classifier.Classify(filepath.ToSlash(s.project.Abs(path))); {
+	case path == "" || !ignored:
+		return ""
+	case leftOut:
+		return "excluded"
+	}
+	return "git-ignored"
+}
+
+// OfDiff is Why for both sides of a diff, and both names of a rename.
+func (s *Secrets) OfDiff(diff timeline.FileDiff) string {
+	why := s.Why(diff.Path, diff.Old, diff.New)
+	if why == "" && diff.RenamedFrom != "" {
+		return s.Why(diff.RenamedFrom)
+	}
+	return why
+}
+
+// AllCheckpoints stands for every checkpoint where a REF is expected.
+const AllCheckpoints = "*"
+
+// NamesSecret reports whether a path, as steps name it, is withheld now or at one of the REFs. The hook and the
+// tool both ask this, so that the tool shows such a file exactly when the hook has left it to the person.
+func (a *App) NamesSecret(path string, refs ...string) (bool, error) {
+	secrets := a.Secrets()
+	if secret := secrets.Why(path) != ""; secret || !a.Project.HasHistory() {
+		return secret, nil
+	}
+	return read(a, func(h *timeline.History) (bool, error) {
+		var moments []timeline.Moment
+		for _, text := range refs {
+			if text == AllCheckpoints {
+				all, err := h.CheckpointMoments()
+				if err != nil {
+					return false, err
+				}
+				moments = append(moments, all...)
+			} else if ref, err := timeline.ParseRef(text, time.Now()); err == nil && ref.Kind != timeline.RefNow {
+				if moment, err := h.Resolve(ref); err == nil { // the tool refuses a REF that names nothing
+					moments = append(moments, moment)
+				}
+			}
+		}
+		for _, moment := range moments {
+			if entry, err := h.Find(moment, path); err != nil || entry.Has(store.Ignored) {
+				return err == nil, err
+			}
+		}
+		return false, nil
+	})
+}

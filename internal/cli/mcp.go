@@ -1,0 +1,31 @@
+package cli
+
+import (
+	"os"
+	"path/filepath"
+
+	"github.com/spf13/cobra"
+
+	"checkpoint/internal/mcpserver"
+)
+
+var _ = register((*invocation).mcpCommand)
+
+func (c *invocation) mcpCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:   "mcp",
+		Short: "Serve the agent's tools over MCP on standard input and output",
+		Long: `Serve the agent's tools over MCP on standard input and output. The plugin runs this, and any MCP client can.
+The project is VIGIL_PROJECT_DIR, else the calling session's, else the working folder's.`,
+		Example: "  claude mcp add checkpoint -- checkpoint mcp",
+		Args:    cobra.NoArgs,
+		RunE: func(command *cobra.Command, _ []string) error {
+			c.began = true
+			server := mcpserver.Server{Env: c.Env, Dir: c.directory, Client: os.Getppid(), Version: Version()}
+			if !filepath.IsAbs(server.Dir) {
+				server.Dir = filepath.Join(c.Dir, server.Dir)
+			}
+			return server.Serve(command.Context(), c.Stdin, c.Stdout)
+		},
+	}
+}
