@@ -128,7 +128,7 @@ func (l *Lab) Try(program string, args ...string) Result {
 	case "claude":
 		program = l.client
 	case "checkpoint":
-		program = sandbox.sandbox.Binary(l.t)
+		program = sandbox.Binary(l.t)
 	}
 	ctx, cancel := context.WithTimeout(context.Background(), patience)
 	defer cancel()
