@@ -16,6 +16,8 @@ type Options struct {
 	Project string
 	// Session limits [Run] to the session with this id or unique prefix, and adds [Report.Rewind].
 	Session string
+	// WithoutGit keeps [Versions] from asking git.
+	WithoutGit bool
 	// Now is the moment that the clock is read at. The default is the present.
 	Now time.Time
 	// Progress hears how many bytes of transcripts have been read. Calls never overlap.

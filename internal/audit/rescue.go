@@ -36,9 +36,11 @@ func Versions(ctx context.Context, options Options, path string) (*PathHistory, 
 		return nil, err
 	}
 	versions = s.addUnnamed(versions, path, given)
-	compared, err := compareWithGit(ctx, versions)
-	if err != nil {
-		return nil, err
+	var compared comparison
+	if !options.WithoutGit {
+		if compared, err = compareWithGit(ctx, versions); err != nil {
+			return nil, err
+		}
 	}
 	for _, repository := range compared.repositories {
 		compared.skipped = repository.Error

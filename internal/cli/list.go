@@ -46,6 +46,7 @@ func (c *invocation) sayCheckpoints(checkpoints []timeline.Checkpoint) {
 		c.say("No checkpoints yet. Make one with: %s", c.colour.Cyan("checkpoint save NAME"))
 		return
 	}
+	checkpoints, folded := foldImported(checkpoints)
 	var rows [][]string
 	for _, cp := range checkpoints {
 		name, kind := c.colour.Bold(terminal.Escape(cp.Name)), ""
@@ -58,6 +59,9 @@ func (c *invocation) sayCheckpoints(checkpoints []timeline.Checkpoint) {
 		})
 	}
 	terminal.Table(c.out, "", rows)
+	if folded > 0 {
+		c.say("%s not shown: %s lists a file's, and --json all.", terminal.Count(folded, "imported checkpoint"), c.colour.Cyan("checkpoint log PATH"))
+	}
 }
 
 func (c *invocation) sayFiles(files []timeline.File) {

@@ -22,8 +22,9 @@ func (c *invocation) logCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "log [PATH]",
 		Short: "Show the steps that changed files, newest first",
-		Long:  "Show the steps that changed files, newest first. With PATH, show that file's or folder's history, through renames.",
-		Args:  cobra.MaximumNArgs(1),
+		Long: "Show the steps that changed files, newest first. With PATH, show that file's or folder's history, through renames,\n" +
+			"and then its imported versions, each with its REF.",
+		Args: cobra.MaximumNArgs(1),
 	}
 	command.RunE = c.run(func(ctx context.Context, a *app.App, args []string) error {
 		if len(args) > 0 {
@@ -40,9 +41,28 @@ func (c *invocation) logCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		return c.report(steps, func() {
-			c.sayLog(steps, request.Path == "")
-			if limited && len(steps) == stepsShown && steps[len(steps)-1].Number > 1 {
+		imported, err := importedEntries(a, request)
+		if err != nil {
+			return err
+		}
+		more := len(steps) == stepsShown && steps[len(steps)-1].Number > 1
+		if room := request.Limit - len(steps); limited && len(imported) > stepsShown {
+			imported, more = imported[:stepsShown], true
+		} else if !limited && request.Limit > 0 {
+			imported = imported[:min(len(imported), room)]
+		}
+		entries := make([]logEntry, len(steps))
+		for i, step := range steps {
+			entries[i].Step = step
+		}
+		return c.report(append(entries, imported...), func() {
+			if len(steps) > 0 || len(imported) == 0 {
+				c.sayLog(steps, request.Path == "")
+			}
+			if len(imported) > 0 {
+				c.sayImportedEntries(imported, a.PathName(request.Path))
+			}
+			if limited && more {
 				c.say("%s", c.colour.Dim("For older steps: checkpoint log -n 0"))
 			}
 		})

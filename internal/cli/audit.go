@@ -1,0 +1,49 @@
+package cli
+
+import (
+	"context"
+
+	"github.com/spf13/cobra"
+
+	"checkpoint/internal/app"
+)
+
+var _ = register((*invocation).auditCommand)
+
+func (c *invocation) auditCommand() *cobra.Command {
+	var request app.AuditRequest
+	command := &cobra.Command{
+		Use:   "audit",
+		Short: "Measure what Claude Code's own checkpoints cover, and what is about to expire",
+		Long: `Measure Claude Code's own file-history, from which /rewind restores: what it holds, how much of the work it covers,
+which of its states are in no commit, and when they will be swept. It only reads, and needs no setup.`,
+		Example: "  checkpoint audit\n  checkpoint audit --project .\n  checkpoint audit --session 02b2d588",
+		Args:    cobra.NoArgs,
+	}
+	command.RunE = c.run(func(ctx context.Context, a *app.App, _ []string) error {
+		if err := refuseEmptyFlags(command, "claude-dir", "project", "session"); err != nil {
+			return err
+		}
+		report, err := a.Audit(ctx, request)
+		if err != nil {
+			return err
+		}
+		return c.report(report, auditText{c, a, report, request}.sayAll)
+	})
+	command.Flags().StringVar(&request.ClaudeDir, "claude-dir", "", claudeDirHelp)
+	command.Flags().StringVar(&request.Project, "project", "", "only the sessions that started in or below `DIR`")
+	command.Flags().StringVar(&request.Session, "session", "", "only the session with this `ID` or prefix, and what /rewind can restore in it")
+	return command
+}
+
+const claudeDirHelp = "Claude Code's config folder, if `DIR` is not CLAUDE_CONFIG_DIR or ~/.claude"
+
+// refuseEmptyFlags keeps an unset shell variable from widening a command to its default.
+func refuseEmptyFlags(command *cobra.Command, names ...string) error {
+	for _, name := range names {
+		if flag := command.Flags().Lookup(name); flag.Changed && flag.Value.String() == "" {
+			return usage("--%s is empty", name)
+		}
+	}
+	return nil
+}
