@@ -99,7 +99,7 @@ func (a *App) deleteCopies(dryRun bool, doomed func(copyLink) bool) (deleted Del
 // forgetContextOf removes the small files of some tasks.
 func (a *App) forgetContextOf(tasks []string) {
 	for _, task := range tasks {
-		removeContextFile(a.contextPath("resets", contextFileName(task)))
+		removeContextFile(a.resetsPath(task))
 	}
 	for _, dir := range append(contextFilesIn(a.contextPath("due")), contextFilesIn(a.contextPath("held"))...) {
 		for _, path := range contextFilesIn(dir) {

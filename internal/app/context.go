@@ -1,0 +1,209 @@
+package app
+
+import (
+	"context"
+	"errors"
+	"io/fs"
+	"os"
+	"slices"
+	"time"
+
+	"checkpoint/internal/claude"
+	"checkpoint/internal/conversation"
+	"checkpoint/internal/journal"
+	"checkpoint/internal/problem"
+	"checkpoint/internal/safefile"
+	"checkpoint/internal/store"
+	"checkpoint/internal/task"
+	"checkpoint/internal/timeline"
+)
+
+// conversationSession returns the caller's session with its transcript, which may not be written yet.
+func (a *App) conversationSession(k *task.Keeper) (journal.Session, error) {
+	session, err := a.callerSession(k)
+	if err != nil {
+		return session, err
+	}
+	if _, err := os.Stat(session.Transcript); err == nil {
+		return session, nil
+	}
+	found, err := claude.FindTranscript(a.Settings.ProjectsDir, session.ID)
+	if err == nil {
+		session.Transcript = found
+	} else if session.Transcript == "" {
+		return session, err
+	}
+	return session, nil
+}
+
+// refuseSubagent refuses a call that a subagent made, as its conversation is not the session's.
+func refuseSubagent(k *task.Keeper, call string) error {
+	var agent string
+	if call != "" {
+		_ = k.Journal.Read(func(tx *journal.Tx) { // without the journal, the hook has refused it
+			for _, entry := range tx.ByRef(journal.KindCall, call) {
+				agent = entry.Agent
+			}
+		})
+	}
+	if agent != "" {
+		return problem.New(subagentRefusal)
+	}
+	return nil
+}
+
+const subagentRefusal = "a subagent cannot checkpoint or reset its parent's conversation; put what matters in your final report"
+
+// SavedContext is a context checkpoint that is on disk.
+type SavedContext struct {
+	timeline.Saved
+	Copy conversation.Copy
+}
+
+// CheckpointContext keeps the caller's conversation up to the result of a call, or as it stands if call is "",
+// and the files as they are. The result may be a partial one: see [timeline.Saved.Err].
+func (a *App) CheckpointContext(ctx context.Context, name, note, call string) (saved SavedContext, err error) {
+	if err := timeline.CheckName(name); err != nil {
+		return saved, err
+	}
+	session, err := withKeeper(a, func(k *task.Keeper) (journal.Session, error) {
+		found, err := a.conversationSession(k)
+		if err = errors.Join(err, refuseSubagent(k, call)); err != nil {
+			return found, err
+		}
+		session, err := k.Enrol(found.ID, a.Project.Root, found.Transcript)
+		session.Transcript = found.Transcript
+		return session, err
+	})
+	if err != nil {
+		return saved, err
+	}
+	shelf := conversation.Shelf{Dir: a.Settings.Conversations}
+	if saved.Copy, err = shelf.Keep(session.Transcript, conversation.Cut{AfterCall: call}); err != nil {
+		return saved, err
+	}
+	saved.Saved, err = a.Save(ctx, timeline.SaveRequest{Kind: store.Context, Name: name, Task: session.Task, Detail: store.CheckpointDetail{
+		Description: note, Session: session.ID, Call: call, Transcript: session.Transcript,
+	}})
+	if err == nil {
+		link := copyLink{saved.ID, session.Task, a.Project.Root, shelf.Dir, saved.Copy.ID, time.Now()}
+		if err = writeContextFile(a.copyLinkPath(saved.ID), link, safefile.Synced); err != nil {
+			err = problem.New("the files are saved as %s, but the conversation is not: %w", saved.ID, err).Hint("free some disk and try again")
+		} else if !saved.Copy.Final {
+			_ = writeContextFile(a.duePath(session.ID, dueCopyPrefix+saved.ID), link, safefile.Atomic) // else the reset completes it
+		}
+	}
+	if err != nil {
+		return saved, errors.Join(err, shelf.Delete(saved.Copy.ID))
+	}
+	if saved.Replaced != "" {
+		_, _ = a.DeleteConversations([]string{saved.Replaced}, nil, false) // else a prune gets it
+	}
+	return saved, nil
+}
+
+// ContextCheckpoint is a context checkpoint with its copy of the conversation.
+type ContextCheckpoint struct {
+	timeline.Checkpoint
+	Copy conversation.Copy
+	// Fault says why the copy cannot be used.
+	Fault string
+}
+
+// ContextCheckpoints returns those of the caller's task, oldest first.
+func (a *App) ContextCheckpoints() ([]ContextCheckpoint, error) {
+	session, err := a.CallerSession()
+	if err != nil {
+		return nil, err
+	}
+	return a.contextCheckpointsOf(session.Task)
+}
+
+func (a *App) contextCheckpointsOf(task string) ([]ContextCheckpoint, error) {
+	all, err := a.Checkpoints()
+	var own []ContextCheckpoint
+	for _, c := range all {
+		if c.Kind != store.Context || c.Task != task {
+			continue
+		}
+		listed := ContextCheckpoint{Checkpoint: c}
+		link, err := readContextFile[copyLink](a.copyLinkPath(c.ID))
+		if err == nil {
+			listed.Copy, err = link.shelf().Complete(link.Copy)
+		} else if errors.Is(err, fs.ErrNotExist) {
+			err = conversation.ErrNoCopy
+		}
+		if err != nil {
+			listed.Fault = problem.Text(err)
+		}
+		own = append(own, listed)
+	}
+	return own, err
+}
+
+// findOfTask returns the task's checkpoint with a name or id. A context checkpoint comes before any other.
+func (a *App) findOfTask(task, name string, contextOnly bool) (timeline.Checkpoint, error) {
+	all, err := a.Checkpoints()
+	if err != nil {
+		return timeline.Checkpoint{}, err
+	}
+	var other timeline.Checkpoint
+	var names []string
+	for _, c := range all {
+		matches := name != "" && (c.Name == name || c.ID == name)
+		switch {
+		case c.Task != task || task == "":
+		case c.Kind == store.Context && matches:
+			return c, nil
+		case c.Kind == store.Context:
+			names = append(names, c.Name)
+		case matches && !contextOnly:
+			other = c
+		}
+	}
+	unknown := problem.New("this task has no context checkpoint called %.60q", name)
+	switch {
+	case other.ID != "":
+		return other, nil
+	case len(names) == 0:
+		return other, unknown.Hint("it has none yet; checkpoint_context makes one")
+	}
+	slices.Reverse(names)
+	return other, unknown.Hint("it has %q", names[:min(len(names), 10)])
+}
+
+// DeleteContext deletes a context checkpoint of the caller's task, with its copy of the conversation.
+func (a *App) DeleteContext(ctx context.Context, name string) (timeline.Checkpoint, error) {
+	session, err := a.CallerSession()
+	if err != nil {
+		return timeline.Checkpoint{}, err
+	}
+	c, err := a.findOfTask(session.Task, name, true)
+	if err != nil {
+		return c, err
+	}
+	if _, err := a.Delete(ctx, c.ID); err != nil {
+		return c, err
+	}
+	_, err = a.DeleteConversations([]string{c.ID}, nil, false)
+	return c, err
+}
+
+// ContextStats describes the caller's conversation and the places that it can go back to.
+type ContextStats struct {
+	conversation.Stats
+	Checkpoints []ContextCheckpoint
+}
+
+// MeasureContext reads the caller's transcript.
+func (a *App) MeasureContext() (stats ContextStats, err error) {
+	session, err := withKeeper(a, a.conversationSession)
+	if err != nil {
+		return stats, err
+	}
+	if stats.Stats, err = conversation.Measure(session.Transcript, int(session.Window)); err != nil {
+		return stats, err
+	}
+	stats.Checkpoints, err = a.contextCheckpointsOf(session.Task)
+	return stats, err
+}

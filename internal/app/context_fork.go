@@ -1,0 +1,71 @@
+package app
+
+import (
+	"context"
+	"errors"
+	"io/fs"
+	"time"
+
+	"checkpoint/internal/conversation"
+	"checkpoint/internal/problem"
+	"checkpoint/internal/store"
+	"checkpoint/internal/terminal"
+)
+
+// forkCheckpoint writes a new session that holds the conversation of a checkpoint: from our copy if there is one,
+// else from its transcript.
+func (a *App) forkCheckpoint(c store.Checkpoint, options conversation.ForkOptions) (conversation.Forked, error) {
+	link, err := readContextFile[copyLink](a.copyLinkPath(c.ID))
+	if err == nil {
+		var forked conversation.Forked
+		if forked, err = link.shelf().Fork(link.Copy, options); err == nil {
+			return forked, nil
+		}
+	} else if errors.Is(err, fs.ErrNotExist) {
+		err = nil
+	}
+	if c.Transcript == "" {
+		return conversation.Forked{}, problem.New("%s was not saved in a conversation", c.ID).Hint("choose one that was")
+	}
+	forked, again := conversation.Fork(c.Transcript, conversation.Cut{AfterCall: c.Call, Time: c.Time}, options)
+	if again != nil && err != nil {
+		return forked, err
+	}
+	return forked, again
+}
+
+// placeOf returns where a checkpoint lies in its conversation. It waits a little for a transcript that lags.
+func (a *App) placeOf(ctx context.Context, c store.Checkpoint) conversation.Place {
+	const lag = 2 * time.Second
+	link, err := readContextFile[copyLink](a.copyLinkPath(c.ID))
+	for err == nil {
+		var kept conversation.Copy
+		if kept, err = link.shelf().Complete(link.Copy); err != nil {
+			break
+		}
+		if kept.Final || time.Since(kept.Created) > lag || ctx.Err() != nil {
+			return kept.Place
+		}
+		time.Sleep(lag / 40)
+	}
+	return conversation.Place{Time: c.Time}
+}
+
+// describeFork says in what a fork falls short of the conversation that was asked for.
+func describeFork(forked conversation.Forked) (warnings []string) {
+	if forked.Place.Shortened {
+		warnings = append(warnings, "the conversation ends a little before that moment, because its last reply was unfinished or not yet written")
+	}
+	return append(warnings, DescribeFaults(forked.Faults)...)
+}
+
+// DescribeFaults says what is wrong with a transcript. A torn last line is normal while the client writes.
+func DescribeFaults(faults conversation.Faults) (warnings []string) {
+	if faults.DamagedLines > 0 {
+		warnings = append(warnings, "the transcript has "+terminal.Count(faults.DamagedLines, "damaged line")+", passed over")
+	}
+	if faults.DanglingParents > 0 {
+		warnings = append(warnings, "the transcript has "+terminal.Count(faults.DanglingParents, "row")+" with a missing parent, joined to the row before")
+	}
+	return warnings
+}

@@ -1,0 +1,221 @@
+package app
+
+import (
+	"context"
+	"errors"
+	"os"
+	"path/filepath"
+	"strings"
+	"time"
+	"unicode/utf8"
+
+	"checkpoint/internal/conversation"
+	"checkpoint/internal/journal"
+	"checkpoint/internal/problem"
+	"checkpoint/internal/safefile"
+	"checkpoint/internal/store"
+	"checkpoint/internal/task"
+	"checkpoint/internal/timeline"
+)
+
+// maxResetNote is the most characters of a note to oneself.
+const maxResetNote = 20_000
+
+// ResetRoute is the way in which a conversation is swapped.
+type ResetRoute string
+
+// The mod knows the last two by these names.
+const (
+	// ByHand leaves it to the person to open a fork that ends with the handoff.
+	ByHand ResetRoute = "hand"
+	// ByLoad has the mod load a fork and send the handoff.
+	ByLoad ResetRoute = "load"
+	// ByCut has the mod answer a compaction with the messages up to the checkpoint, and send the handoff.
+	// A client without a terminal cannot load a session.
+	ByCut ResetRoute = "cut"
+)
+
+// ResetRequest asks for the caller's conversation to go back to a checkpoint of its task.
+type ResetRequest struct {
+	Name, Note   string
+	RestoreFiles bool
+	Call         string // the agent's call, if it has an id
+	ByPerson     bool
+}
+
+// Reset is a reset that is ready. The conversation has not been swapped yet.
+type Reset struct {
+	Checkpoint timeline.Checkpoint `json:"checkpoint"`
+	Route      ResetRoute          `json:"route"`
+	From       string              `json:"from_session"`
+	Fork       string              `json:"session,omitempty"` // none by ByCut
+	Files      *timeline.Reversed  `json:"files,omitempty"`
+	Warnings   []string            `json:"warnings,omitempty"`
+}
+
+// Command returns the command that opens the fork and starts its turn.
+func (r Reset) Command() string { return "claude --resume " + r.Fork + ` "Carry on."` }
+
+// resetPlan is all that a later process needs to finish a reset.
+type resetPlan struct {
+	Task       string             `json:"task"`
+	From       string             `json:"from"`
+	Transcript string             `json:"transcript"` // of From
+	Checkpoint string             `json:"checkpoint"`
+	Place      conversation.Place `json:"place"`
+	Call       string             `json:"call,omitempty"`
+	Note       string             `json:"note"`
+	ByPerson   bool               `json:"by_person,omitempty"`
+	Route      ResetRoute         `json:"route"`
+	Fork       string             `json:"fork,omitempty"`
+	// Restored says that the files went back too, and RestoreStep which step did that, if any had to change.
+	Restored    bool  `json:"restored,omitempty"`
+	RestoreStep int64 `json:"restore_step,omitempty"`
+	// Written is when the handoff was written into the fork; zero if it was not.
+	Written time.Time `json:"written,omitzero"`
+}
+
+// ResetContext prepares a reset. The conversation half is tried first, as it changes nothing;
+// an error says where both halves stand.
+func (a *App) ResetContext(ctx context.Context, request ResetRequest) (reset Reset, err error) {
+	k := a.keeper()
+	defer k.Close()
+	plan, c, err := a.planReset(ctx, k, request)
+	if err != nil {
+		return reset, unchanged(err)
+	}
+	record, err := a.guardAgainstLoop(ctx, k, plan)
+	if err != nil {
+		return reset, unchanged(err)
+	}
+	reset = Reset{Checkpoint: timeline.ViewCheckpoint(c), Route: plan.Route, From: plan.From}
+
+	var forked conversation.Forked
+	if plan.Route == ByLoad || plan.Route == ByHand && request.RestoreFiles {
+		if forked, err = a.forkCheckpoint(c, conversation.ForkOptions{Dir: filepath.Dir(plan.Transcript)}); err != nil {
+			return reset, unchanged(err)
+		}
+	}
+	if request.RestoreFiles {
+		files, err := a.Restore(ctx, RestoreRequest{Ref: c.ID})
+		reset.Files, plan.Restored, plan.RestoreStep = &files, true, files.Step
+		if err != nil || files.Err() != nil || plan.Route == ByHand {
+			_ = os.Remove(forked.Transcript) // nobody has been told of it
+		}
+		if err != nil || files.Err() != nil {
+			return reset, a.restoreFailed(files, errors.Join(err, files.Err()))
+		}
+	}
+	if plan.Route == ByHand {
+		forked, err = a.forkWithHandoff(ctx, k, &plan)
+	}
+	if plan.Fork = forked.Session; err == nil {
+		err = a.announceReset(k, plan, record)
+	}
+	if err != nil {
+		_, next := problem.Describe(err)
+		return reset, problem.New("the conversation is not reset: %w. %s", err, plan.filesState()).Hint("%s", next)
+	}
+	reset.Fork, reset.Warnings = plan.Fork, describeFork(forked)
+	return reset, nil
+}
+
+func unchanged(cause error) error {
+	_, next := problem.Describe(cause)
+	return problem.New("nothing was reset, and no file was changed: %w", cause).Hint("%s", next)
+}
+
+func (a *App) restoreFailed(files timeline.Reversed, cause error) error {
+	const next = "to reset the conversation alone, call again without restore_files"
+	if files.Step != 0 {
+		return problem.New("the conversation is not reset, and the files are restored only in part (step %d, which `checkpoint undo %d` takes back): %s",
+			files.Step, files.Step, problem.Text(cause)).Hint(next)
+	}
+	if overview, err := read(a, (*timeline.History).Overview); err == nil && overview.Unfinished != "" {
+		return problem.New("the conversation is not reset, and the restore failed (%s). %s", problem.Text(cause), overview.Unfinished).Hint(next)
+	}
+	return problem.New("the conversation is not reset, and no file was changed: %s", problem.Text(cause)).Hint(next)
+}
+
+func (a *App) planReset(ctx context.Context, k *task.Keeper, request ResetRequest) (plan resetPlan, c store.Checkpoint, err error) {
+	switch length := utf8.RuneCountInString(request.Note); {
+	case length > maxResetNote:
+		return plan, c, problem.New("the note has %d characters, and the most is %d", length, maxResetNote).Hint("put the details in a file, and name it in the note")
+	case !request.ByPerson && strings.TrimSpace(request.Note) == "":
+		return plan, c, problem.New("message_to_self is empty").Hint("write what you did, what you found and what comes next")
+	}
+	session, err := a.conversationSession(k)
+	if err = errors.Join(err, refuseSubagent(k, request.Call)); err != nil {
+		return plan, c, err
+	}
+	found, err := a.findOfTask(session.Task, request.Name, false)
+	if err != nil {
+		return plan, c, err
+	}
+	if c, err = a.storedCheckpoint(ctx, found.ID); err != nil {
+		return plan, c, err
+	}
+	return resetPlan{
+		Task: session.Task, From: session.ID, Transcript: session.Transcript, Checkpoint: c.ID, Place: a.placeOf(ctx, c),
+		Call: request.Call, Note: request.Note, ByPerson: request.ByPerson, Route: a.routeFor(k, session, c, request.Call),
+	}, c, nil
+}
+
+func (a *App) storedCheckpoint(ctx context.Context, id string) (store.Checkpoint, error) {
+	return read(a, func(h *timeline.History) (store.Checkpoint, error) {
+		moments, err := a.resolve(ctx, h, id)
+		if err != nil {
+			return store.Checkpoint{}, err
+		}
+		return moments[0].Checkpoint, nil
+	})
+}
+
+// routeFor takes up the mod's offer for this very call, if it made one that can work.
+func (a *App) routeFor(k *task.Keeper, session journal.Session, c store.Checkpoint, call string) ResetRoute {
+	path := a.duePath(session.ID, dueOffer)
+	offer, err := readContextFile[ResetOffer](path)
+	if err != nil || offer.Call != call || call == "" {
+		return ByHand
+	}
+	removeContextFile(path)
+	if offer.Route == ByLoad || offer.Route == ByCut && offer.reaches(k, c) {
+		return offer.Route
+	}
+	return ByHand
+}
+
+// forkWithHandoff writes a fork that needs neither mod nor hooks to deliver its handoff.
+func (a *App) forkWithHandoff(ctx context.Context, k *task.Keeper, plan *resetPlan) (conversation.Forked, error) {
+	c, err := a.storedCheckpoint(ctx, plan.Checkpoint)
+	if err != nil {
+		return conversation.Forked{}, err
+	}
+	plan.Route, plan.Written = ByHand, time.Now()
+	forked, err := a.forkCheckpoint(c, conversation.ForkOptions{Dir: filepath.Dir(plan.Transcript), Handoff: a.handoff(ctx, k, *plan, nil)})
+	plan.Fork = forked.Session
+	return forked, err
+}
+
+// announceReset leaves word for the journal, the fork's first prompt and the mod.
+func (a *App) announceReset(k *task.Keeper, plan resetPlan, record resetRecord) error {
+	err := errors.Join(a.noteReset(plan.Task, record), a.announceFork(k, plan))
+	switch {
+	case err != nil || plan.ByPerson:
+	case plan.Route == ByHand:
+		err = writeContextFile(a.duePath(plan.From, dueCommand), resetPlan{Task: plan.Task, Fork: plan.Fork}, safefile.Atomic)
+	default:
+		err = writeContextFile(a.duePath(plan.From, dueSwap), plan, safefile.Atomic)
+	}
+	return err
+}
+
+func (a *App) announceFork(k *task.Keeper, plan resetPlan) error {
+	if plan.Fork == "" {
+		return nil
+	}
+	if !plan.Written.IsZero() {
+		plan.Note = "" // the fork has it
+	}
+	return errors.Join(k.Follow(plan.From, plan.Fork), writeContextFile(a.duePath(plan.Fork, dueArrival), plan, safefile.Synced))
+}

@@ -1,0 +1,186 @@
+package app
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"checkpoint/internal/conversation"
+	"checkpoint/internal/job"
+	"checkpoint/internal/journal"
+	"checkpoint/internal/problem"
+	"checkpoint/internal/store"
+	"checkpoint/internal/task"
+	"checkpoint/internal/terminal"
+	"checkpoint/internal/timeline"
+)
+
+const (
+	// handoffMark starts every message that we write, so that none is taken for the person's.
+	handoffMark = "[checkpoint] "
+	// instructionRoom is how many bytes the person's instructions share. None is left out: the longest are cut.
+	instructionRoom     = 40_000
+	shortestInstruction = 200
+	mostHandoffLines    = 60
+)
+
+// handoff returns what the agent is told after a reset. What cannot be found out is named in it, as the note
+// must arrive regardless. typed are messages that may not have reached the transcript.
+func (a *App) handoff(ctx context.Context, k *task.Keeper, plan resetPlan, typed []string) string {
+	c, files, filesErr := a.changedSince(ctx, plan.Checkpoint)
+	var text strings.Builder
+	who, whose := "You", "Your note to yourself"
+	if plan.ByPerson {
+		who, whose = "The person", "The person's note"
+	}
+	fmt.Fprintf(&text, "%s%s reset this conversation to the checkpoint %q. The work after it did happen; only its messages are gone. %s\n",
+		handoffMark, who, cmp.Or(c.Name, plan.Checkpoint), plan.filesState())
+	if strings.TrimSpace(plan.Note) != "" {
+		fmt.Fprintf(&text, "\n## %s\n%s\n", whose, plan.Note)
+	}
+
+	said := a.instructionsSince(k, plan)
+	for _, message := range typed {
+		if len(said) == 0 || !slices.ContainsFunc(said[max(0, len(said)-len(typed)):], func(i conversation.Instruction) bool { return i.Text == message }) {
+			said = append(said, conversation.Instruction{Time: time.Now(), Text: message})
+		}
+	}
+	text.WriteString(instructionSection("What the person has said since, oldest first (it all still holds)", said, instructionRoom))
+
+	since := cmp.Or(c.Time, plan.Place.Time)
+	forgotten, journalErr := k.Since(plan.Task, since)
+	jobs, jobsErr := job.NewManager(a.Settings).List(ctx, job.Filter{Task: plan.Task})
+	var jobLines []string
+	for _, j := range jobs {
+		if j.MayRun || j.Ended.After(since) {
+			jobLines = append(jobLines, terminal.Escape(fmt.Sprintf("%s: %s; `%.200s`", j.Name, j.Status(), j.Command)))
+		}
+	}
+	if c.Head != "" && forgotten.Git.Head != "" && (forgotten.Git.Head != c.Head || forgotten.Git.Branch != c.Branch) {
+		forgotten.Operations = append(forgotten.Operations,
+			terminal.Escape(fmt.Sprintf("git's HEAD moved from %s %.12s to %s %.12s", c.Branch, c.Head, forgotten.Git.Branch, forgotten.Git.Head)))
+	}
+	for _, err := range []error{filesErr, journalErr, jobsErr} {
+		if err != nil {
+			forgotten.Gaps = append(forgotten.Gaps, terminal.Escape(problem.Text(err)))
+		}
+	}
+	summary := "`checkpoint summary " + plan.Task + "`"
+	text.WriteString(listSection("Operations that a reset does not take back", forgotten.Operations, summary))
+	text.WriteString(listSection("Jobs", jobLines, "job_status"))
+	text.WriteString(listSection("New notes", forgotten.Notes, summary))
+	text.WriteString(listSection("Files changed since (read one again before you edit it)", files, "vigil_diff "+plan.Checkpoint))
+	text.WriteString(listSection("Tests and builds since", forgotten.Checks, summary))
+	text.WriteString(listSection("This account may be incomplete", forgotten.Gaps, summary))
+	if plan.From != "" {
+		fmt.Fprintf(&text, "\nThe person can reopen the conversation as it was with `claude --resume %s`.", plan.From)
+	}
+	return strings.TrimSpace(text.String())
+}
+
+func (p resetPlan) filesState() string {
+	switch {
+	case !p.Restored:
+		return "The files were left as they are."
+	case p.RestoreStep == 0:
+		return "The files were already as at the checkpoint."
+	}
+	return fmt.Sprintf("The files were restored to the checkpoint (step %d, which `checkpoint undo %d` takes back).", p.RestoreStep, p.RestoreStep)
+}
+
+// changedSince returns a checkpoint, and a line for each file that differs from it now.
+func (a *App) changedSince(ctx context.Context, id string) (c store.Checkpoint, lines []string, err error) {
+	diffs, err := read(a, func(h *timeline.History) ([]timeline.FileDiff, error) {
+		moments, err := a.resolve(ctx, h, id, "now")
+		if err != nil {
+			return nil, err
+		}
+		c = moments[0].Checkpoint
+		return h.Compare(moments[0], moments[1], nil)
+	})
+	var ignored []string
+	for _, diff := range diffs {
+		line := diff.Change.Change + " " + diff.Path
+		if diff.RenamedFrom != "" {
+			line = "renamed " + diff.RenamedFrom + " to " + diff.Path
+		}
+		if line = terminal.Escape(line); diff.Ignored {
+			ignored = append(ignored, line+" (git-ignored)")
+		} else {
+			lines = append(lines, line)
+		}
+	}
+	return c, append(lines, ignored...), err
+}
+
+// instructionsSince returns what the person has said since the plan's place, oldest first: in the conversation that
+// is being left, and in those that earlier resets left. The journal stands in for a transcript that is gone.
+func (a *App) instructionsSince(k *task.Keeper, plan resetPlan) []conversation.Instruction {
+	sessions := map[string]string{plan.Transcript: plan.From}
+	for _, earlier := range a.resetsOf(plan.Task) {
+		if earlier.Time.After(plan.Place.Time) {
+			sessions[earlier.Transcript] = earlier.From
+		}
+	}
+	var all []conversation.Instruction
+	for transcript, session := range sessions {
+		said, err := conversation.Instructions(transcript, plan.Place)
+		if all = append(all, said...); err == nil {
+			continue
+		}
+		prompts, _ := k.Journal.Entries(plan.Task, 0, journal.KindPrompt) // the handoff reports a broken journal
+		for _, prompt := range prompts {
+			if prompt.Session == session && prompt.Label == string(task.FromPerson) && prompt.Time.After(plan.Place.Time) {
+				all = append(all, conversation.Instruction{Time: prompt.Time, Text: prompt.Text})
+			}
+		}
+	}
+	all = slices.DeleteFunc(all, func(i conversation.Instruction) bool {
+		return strings.HasPrefix(i.Text, handoffMark) || strings.HasPrefix(i.Text, "/check:")
+	})
+	slices.SortStableFunc(all, func(x, y conversation.Instruction) int { return x.Time.Compare(y.Time) })
+	return slices.CompactFunc(all, func(x, y conversation.Instruction) bool { return x.Text == y.Text && x.Time.Equal(y.Time) })
+}
+
+func listSection(title string, lines []string, rest string) string {
+	if len(lines) == 0 {
+		return ""
+	}
+	if more := len(lines) - mostHandoffLines; more > 0 {
+		lines = append(lines[:mostHandoffLines:mostHandoffLines], fmt.Sprintf("and %d more: see %s", more, rest))
+	}
+	return "\n## " + title + "\n- " + strings.Join(lines, "\n- ") + "\n"
+}
+
+// instructionSection lists every instruction. Where they do not fit in room, the longest lose their ends.
+func instructionSection(title string, said []conversation.Instruction, room int) string {
+	if len(said) == 0 {
+		return ""
+	}
+	lengths := make([]int, len(said))
+	for i, instruction := range said {
+		lengths[i] = len(instruction.Text)
+	}
+	slices.Sort(lengths)
+	longest := room
+	for i, length := range lengths {
+		if share := room / (len(lengths) - i); length > share {
+			longest = max(share, shortestInstruction)
+			break
+		}
+		room -= length
+	}
+	var text strings.Builder
+	text.WriteString("\n## " + title + "\n")
+	for i, instruction := range said {
+		words := instruction.Text
+		if instruction.Cut || len(words) > longest {
+			words = strings.ToValidUTF8(words[:min(len(words), longest)], "") + " [cut here; ask the person if the rest matters]"
+		}
+		fmt.Fprintf(&text, "%d. %s\n", i+1, words)
+	}
+	return text.String()
+}
