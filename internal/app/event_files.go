@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"checkpoint/internal/claude"
+	"checkpoint/internal/journal"
 	"checkpoint/internal/problem"
 	"checkpoint/internal/shell"
 	"checkpoint/internal/terminal"
@@ -24,6 +25,8 @@ type eventWork struct {
 	analysis shell.Analysis
 	recorded timeline.Recorded
 	reply    eventReply
+	// knowsNewest says that recorded holds the project's newest step.
+	knowsNewest bool
 }
 
 func (e *eventWork) handle(ctx context.Context) error {
@@ -38,10 +41,25 @@ func (e *eventWork) handle(ctx context.Context) error {
 			e.tellPerson(invalid + "; nothing is evicted until it is corrected")
 		}
 	}
-	if !e.Settings.Snapshots {
-		return nil
+	// The client may kill SessionEnd's hook before a scan is done, and a quit that is not recorded looks like a crash.
+	var session journal.Session
+	ending := e.Event.Name == claude.SessionEnd
+	if ending {
+		session = e.recordInJournal(nil)
 	}
-	return e.recordFiles(ctx)
+	var err error
+	if e.Settings.Snapshots && !e.Held && !e.isCommand() {
+		if err = e.recordFiles(ctx); errors.Is(err, ErrRecorderTookOver) {
+			return err
+		}
+	}
+	if !ending {
+		session = e.recordInJournal(err)
+	}
+	if err != nil {
+		return err
+	}
+	return e.saveAtLandmark(ctx, session)
 }
 
 // writes reports whether the event opens or closes a call that can change files.
@@ -89,6 +107,7 @@ func (e *eventWork) recordFiles(ctx context.Context) error {
 		case event.Name == claude.PostToolBatch:
 			err = t.DropCalls(batchCalls(event))
 		}
+		e.noteNewest(t)
 		return errors.Join(err, e.passOnNews(t))
 	})
 	if errors.Is(err, errBusy) && !mustRecord {

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 
 	"checkpoint/internal/claude"
 	"checkpoint/internal/config"
@@ -15,7 +16,7 @@ import (
 	"checkpoint/internal/terminal"
 )
 
-const faultSuffix, unprotectedSuffix = ".fault", ".unprotected"
+const faultSuffix, unprotectedSuffix, journalSuffix = ".fault", ".unprotected", ".journal"
 
 // faultText says what a fault means for the person, or returns "" for no fault.
 func faultText(event claude.Event, err error) string {
@@ -32,47 +33,73 @@ func faultText(event claude.Event, err error) string {
 	return "changes are not being recorded: " + why
 }
 
-// reportFault adds a reply's fault to its answer, unless this session has been told of it already.
+// reportFault adds a reply's faults to its answer, unless this session has been told of them already.
 func reportFault(settings config.Settings, event claude.Event, reply eventReply) claude.Answer {
-	if reply.Fault == "" && !reply.Sound {
+	journalSound := reply.Journaled && (event.Name == claude.PreToolUse || event.Name == claude.UserPromptSubmit)
+	if reply.Fault == "" && reply.JournalFault == "" && !reply.Sound && !journalSound {
 		return reply.Answer
 	}
-	// The state folder may be what is broken, so there is a second place to remember.
-	name := project.FileName(event.Session, settings.Home+event.Session)
-	places := []string{filepath.Join(settings.Home, "faults", name), filepath.Join(settings.TempDir, "checkpoint-fault-"+name)}
-	if settings.Home == "" {
-		places = places[1:]
+	told := faultNotesOf(settings, event.Session)
+	tell := func(text string) {
+		reply.Answer.ToPerson = append(reply.Answer.ToPerson, "checkpoint: "+terminal.Escape(text))
 	}
-	if reply.Fault == "" {
-		for _, place := range places {
-			_, _ = os.Remove(place+faultSuffix), os.Remove(place+unprotectedSuffix) // nearly always there are none
-		}
-		return reply.Answer
-	}
-	if !alreadyTold(places, event) {
-		reply.Answer.ToPerson = append(reply.Answer.ToPerson, "checkpoint: "+terminal.Escape(reply.Fault))
-	}
-	return reply.Answer
-}
-
-// alreadyTold notes a fault and reports whether one was noted before. The first call that runs unprotected
-// is news even after another fault. The note is a name alone, which even a full disk has room for.
-func alreadyTold(places []string, event claude.Event) bool {
+	// The first call that runs unprotected is news even after another fault.
 	suffix := faultSuffix
 	if event.Name == claude.PreToolUse {
 		suffix = unprotectedSuffix
 	}
-	for _, place := range places {
-		for _, marker := range []string{place + suffix, place + unprotectedSuffix} {
-			if _, err := os.Lstat(marker); err == nil {
-				return true
-			}
-		}
+	switch {
+	case reply.Fault == "" && reply.Sound:
+		told.clear(faultSuffix)
+		told.clear(unprotectedSuffix)
+	case reply.Fault != "" && !told.has(unprotectedSuffix) && told.add(suffix):
+		tell(reply.Fault)
+	}
+	switch {
+	case journalSound:
+		told.clear(journalSuffix)
+	case reply.JournalFault != "" && told.add(journalSuffix):
+		tell("the task journal is not being kept, so a resume would not know what ran; it goes on by itself once this is mended: " + reply.JournalFault)
+	}
+	return reply.Answer
+}
+
+// faultNotes are the places that remember what a session has been told. A note is a name alone, which even a
+// full disk has room for.
+type faultNotes []string
+
+func faultNotesOf(settings config.Settings, session string) faultNotes {
+	// The state folder may be what is broken, so there is a second place to remember.
+	name := project.FileName(session, settings.Home+session)
+	places := faultNotes{filepath.Join(settings.Home, "faults", name), filepath.Join(settings.TempDir, "checkpoint-fault-"+name)}
+	if settings.Home == "" {
+		return places[1:]
+	}
+	return places
+}
+
+func (places faultNotes) has(suffix string) bool {
+	return slices.ContainsFunc(places, func(place string) bool {
+		_, err := os.Lstat(place + suffix)
+		return err == nil
+	})
+}
+
+// add reports whether the note is new.
+func (places faultNotes) add(suffix string) bool {
+	if places.has(suffix) {
+		return false
 	}
 	for _, place := range places {
 		if safefile.Write(place+suffix, nil, safefile.Atomic) == nil {
 			break
 		}
 	}
-	return false
+	return true
+}
+
+func (places faultNotes) clear(suffix string) {
+	for _, place := range places {
+		_ = os.Remove(place + suffix) // nearly always there is none
+	}
 }

@@ -48,6 +48,7 @@ type Host struct {
 	close      context.CancelFunc
 	giveWay    atomic.Pointer[context.CancelFunc] // stops upkeep that a request is waiting for
 	starting   atomic.Bool                        // the first snapshot is being taken
+	tasks      atomic.Pointer[hostJournal]
 }
 
 // NewHost returns a project's Host. transport reaches the other projects.
@@ -228,6 +229,9 @@ func (h *Host) Rest() bool {
 func (h *Host) Close() {
 	h.close()
 	h.background.Wait()
+	if tasks := h.tasks.Load(); tasks != nil {
+		_ = tasks.keeper.Close() // everything is committed
+	}
 	h.turn <- struct{}{}
 	defer func() { <-h.turn }()
 	h.closeTimeline()

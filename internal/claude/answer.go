@@ -1,8 +1,10 @@
 package claude
 
 import (
+	"cmp"
 	"encoding/json"
 	"strings"
+	"unicode/utf16"
 )
 
 // MaxContext is the most characters of added context that reach the model whole.
@@ -28,6 +30,26 @@ type Answer struct {
 	EndTurn  string   `json:",omitempty"` // the turn ends, and this is shown
 }
 
+// Add appends what another answer says to the person and the agent, and takes its Block unless there is one.
+func (a *Answer) Add(other Answer) {
+	a.ToPerson, a.ToAgent = append(a.ToPerson, other.ToPerson...), append(a.ToAgent, other.ToAgent...)
+	a.Block = cmp.Or(a.Block, other.Block)
+}
+
+// withinContext cuts text to [MaxContext] as the client counts, in UTF-16 units: of a longer one the model gets only the start.
+func withinContext(text string) string {
+	units, cut := 0, 0
+	for i, r := range text {
+		if units < MaxContext {
+			cut = i
+		}
+		if units += utf16.RuneLen(r); units > MaxContext {
+			return text[:cut] + "…"
+		}
+	}
+	return text
+}
+
 // CarriesContext reports whether an answer to the event can reach the model.
 func CarriesContext(event string) bool {
 	switch event {
@@ -46,7 +68,7 @@ func (a Answer) Encode(event string) []byte {
 		output["systemMessage"] = strings.Join(a.ToPerson, "\n")
 	}
 	if len(a.ToAgent) > 0 && CarriesContext(event) {
-		specific["additionalContext"] = strings.Join(a.ToAgent, "\n\n")
+		specific["additionalContext"] = withinContext(strings.Join(a.ToAgent, "\n\n"))
 	}
 	if a.Decision != "" && event == PreToolUse {
 		specific["permissionDecision"] = a.Decision

@@ -93,6 +93,20 @@ func (g Gate) CheckAll() State {
 	return state
 }
 
+// CheckAny is Check for a caller that cannot tell which session it serves: any pause counts.
+func (g Gate) CheckAny() State {
+	entries, err := os.ReadDir(g.dir)
+	if err != nil && !absent(err) {
+		return State{Paused: true, Fault: err.Error()}
+	}
+	for _, entry := range entries {
+		if strings.HasPrefix(entry.Name(), pausedPrefix) {
+			return look(filepath.Join(g.dir, entry.Name()))
+		}
+	}
+	return g.CheckAll()
+}
+
 func look(marker string) State {
 	info, err := os.Lstat(marker)
 	switch {

@@ -57,6 +57,12 @@ type Tracker struct {
 	AskedAt  int   `json:"asked_at,omitempty"` // Behind at the last of them
 }
 
+// Origin is a checkpoint from which a task continues.
+type Origin struct {
+	Mark
+	Checkpoint string `json:"checkpoint"`
+}
+
 // Session is one conversation id of the agent.
 type Session struct {
 	ID         string  `json:"id"`
@@ -78,6 +84,8 @@ type Session struct {
 	Turn string `json:"turn,omitempty"` // the id of the running turn's prompt
 	// Owed is the cause of a reconciliation that the agent has yet to get.
 	Owed string `json:"owed,omitempty"`
+	// From is set if that reconciliation is to start at a checkpoint.
+	From Origin `json:"from,omitzero"`
 	// Scheduled holds digests of the prompts that the agent has scheduled.
 	Scheduled []string `json:"scheduled,omitempty"`
 }

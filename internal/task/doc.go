@@ -21,7 +21,7 @@
 //	pause            Keeper.Pause, then a checkpoint; for "now", Keeper.StopCommands; then Keeper.Running
 //	resume           Keeper.Resume; the reconciliation falls due at the session's next event
 //	resume TASK      Keeper.Resolve, Keeper.Adopt, then step 2 at once or at the next event
-//	resume c_...     the same, with Request.Since and Request.Checkpoint set from the checkpoint
+//	resume c_...     the same, with Keeper.AdoptFrom
 //	reconcile        Keeper.Request and Keeper.Reconcile, without Deliver
 //	a checkpoint     keeps Session.Task and Journal.Position
 //	reset, branch    Keeper.Follow before the fork is opened; Journal.Entries for the handoff

@@ -176,7 +176,12 @@ func (k *Keeper) Follow(parentID, fork string) error {
 
 // Adopt makes a task the session's own, reopening it if it has ended, and returns the reconciliation
 // that is now due. The session's former task stays unfinished. Adopt does not lift the session's pause.
-func (k *Keeper) Adopt(sessionID, id string) (request Request, err error) {
+func (k *Keeper) Adopt(sessionID, id string) (Request, error) {
+	return k.AdoptFrom(sessionID, id, journal.Origin{})
+}
+
+// AdoptFrom is Adopt for a reconciliation that tells what has happened since a checkpoint.
+func (k *Keeper) AdoptFrom(sessionID, id string, from journal.Origin) (request Request, err error) {
 	var left []string
 	err = k.changeTask(id, func(tx *journal.Tx, task *journal.Task) error {
 		session := tx.Session(sessionID)
@@ -196,7 +201,7 @@ func (k *Keeper) Adopt(sessionID, id string) (request Request, err error) {
 			task.Ended = ""
 			tx.Put(k.entry(*task, sessionID, journal.KindTask, "reopened", ""))
 		}
-		session.Task, session.Seen = id, k.now()
+		session.Task, session.Seen, session.From = id, k.now(), from
 		owe(&session, AfterAdoption)
 		tx.PutSession(session)
 		tx.Put(k.entry(*task, sessionID, journal.KindSession, "adopted", ""))

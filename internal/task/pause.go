@@ -112,3 +112,13 @@ func (r *recording) lastOf(kind journal.Kind) int64 {
 	}
 	return 0
 }
+
+// LastPause names a task's newest pause, the same before and after its end. It is "" if none is recorded.
+func (k *Keeper) LastPause(task string) (id string) {
+	_ = k.Journal.Read(func(tx *journal.Tx) { // what cannot be read is not recorded
+		for _, pause := range tx.Newest(task, journal.KindPause, 0, 1) {
+			id = fmt.Sprint(task, "-", pause.Position)
+		}
+	})
+	return id
+}

@@ -18,12 +18,18 @@ type Request struct {
 	Since journal.Mark
 	// Checkpoint names the checkpoint that Since was set from, if any.
 	Checkpoint string
-
-	skip int64 // the position of the prompt that the agent is about to read anyway
+	// Prompt is the position of the prompt that the agent is about to read anyway, and Call the id of the
+	// call that is about to run. Neither is reported.
+	Prompt int64
+	Call   string
 }
 
 func requestFor(task journal.Task, session journal.Session) Request {
-	return Request{Task: task.ID, Session: session.ID, Cause: Cause(session.Owed), Since: task.Known}
+	request := Request{Task: task.ID, Session: session.ID, Cause: Cause(session.Owed), Since: task.Known}
+	if from := session.From; from.Checkpoint != "" && request.Cause == AfterAdoption {
+		request.Since, request.Checkpoint = from.Mark, from.Checkpoint
+	}
+	return request
 }
 
 // Request returns the request for a look at a task that is given to no session.
@@ -131,6 +137,7 @@ func (k *Keeper) Reconcile(request Request, present Present) (Reconciliation, er
 		r.Task = tx.Task(request.Task)
 		r.now = journal.Mark{Position: tx.Position(), Project: request.Since.Project, Step: present.Latest}
 		pending, checks = tx.Pending(request.Task), tx.Newest(request.Task, journal.KindCheck, 0, 30)
+		pending = slices.DeleteFunc(pending, func(call journal.Entry) bool { return request.Call != "" && call.Ref == request.Call })
 		for _, call := range pending {
 			if _, seen := sessions[call.Session]; !seen {
 				sessions[call.Session] = tx.Session(call.Session)
@@ -191,7 +198,7 @@ func (r *Reconciliation) recall(tx *journal.Tx, request Request) {
 		// A pause takes nothing from the conversation.
 		remembered := request.Cause == AfterPause && request.Checkpoint == "" &&
 			(prompt.Session == request.Session || prompt.Position <= request.Since.Position)
-		if prompt.Label == string(FromPerson) && prompt.Position != request.skip && !remembered && len(r.Instructions) < 8 {
+		if prompt.Label == string(FromPerson) && prompt.Position != request.Prompt && !remembered && len(r.Instructions) < 8 {
 			r.Instructions = append(r.Instructions, said(prompt))
 		}
 	}
@@ -273,10 +280,20 @@ func (k *Keeper) Deliver(r Reconciliation) (first bool, err error) {
 			tx.Put(k.entry(task, session.ID, journal.KindGit, task.Git.Branch, task.Git.Head))
 		}
 		tx.Put(k.entry(task, session.ID, journal.KindSession, "reconciled", session.Owed))
-		task.Known, session.Owed = r.now, ""
+		task.Known, session.Owed, session.From = r.now, "", journal.Origin{}
 		tx.PutTask(task)
 		tx.PutSession(session)
 		return nil
 	})
 	return first || err != nil, err
+}
+
+// Owed returns the reconciliation that a session has yet to get, if there is one.
+func (k *Keeper) Owed(sessionID string) (request Request, owed bool) {
+	_ = k.Journal.Read(func(tx *journal.Tx) { // Record reports a broken journal
+		session := tx.Session(sessionID)
+		task := tx.Task(session.Task)
+		request, owed = requestFor(task, session), session.Owed != "" && task.ID != "" && task.Ended == ""
+	})
+	return request, owed
 }

@@ -49,6 +49,24 @@ func (r Reconciliation) Text() string {
 	return opening + body + closing
 }
 
+// Headline names for the person what makes a reconciliation [Reconciliation.Risky].
+func (r Reconciliation) Headline() string {
+	var parts []string
+	if len(r.CheckFirst) > 0 {
+		parts = append(parts, r.CheckFirst[0].name(80)+when(len(r.CheckFirst) > 1, fmt.Sprintf(" and %d more", len(r.CheckFirst)-1))+", with an unknown outcome")
+	}
+	if len(r.Changes) > 0 {
+		parts = append(parts, count(len(r.Changes), "file")+" changed outside the task")
+	}
+	if r.Git != nil {
+		parts = append(parts, "a moved HEAD")
+	}
+	if n := len(r.Warnings) + len(r.Gaps); n > 0 {
+		parts = append(parts, count(n, "warning"))
+	}
+	return strings.Join(parts, "; ")
+}
+
 func (r Reconciliation) situation() string {
 	if r.Task.Ended != "" {
 		return "is " + r.Task.Ended + ", and is not to be continued"

@@ -103,7 +103,9 @@ func (k *Keeper) Record(event claude.Event, facts Facts) (Result, error) {
 	}
 	if r.due() {
 		r.result.Due = new(requestFor(r.task, r.session))
-		r.result.Due.skip = r.promptAt
+		if r.result.Due.Prompt = r.promptAt; event.Name == claude.PreToolUse {
+			r.result.Due.Call = event.Call
+		}
 	}
 	return r.result, err
 }

@@ -1,0 +1,101 @@
+package app
+
+import (
+	"context"
+	"errors"
+	"strings"
+	"time"
+
+	"checkpoint/internal/claude"
+	"checkpoint/internal/gitrepo"
+	"checkpoint/internal/journal"
+	"checkpoint/internal/problem"
+	"checkpoint/internal/store"
+	"checkpoint/internal/task"
+	"checkpoint/internal/timeline"
+)
+
+// hostJournal is what a Host keeps open for the journal. None of it needs the project's lock.
+type hostJournal struct {
+	keeper *task.Keeper
+	git    *gitrepo.Reader
+}
+
+func (s served) journal() *hostJournal {
+	if s.host.tasks.Load() == nil {
+		s.host.tasks.CompareAndSwap(nil, &hostJournal{task.In(s.Settings.Home), gitrepo.NewReader(s.host.project.Root)})
+	}
+	return s.host.tasks.Load()
+}
+
+func (s served) keeper() *task.Keeper { return s.journal().keeper }
+
+// recordInJournal does the journal's part of an event. filesFault is what went wrong with the timeline's.
+func (e *eventWork) recordInJournal(filesFault error) journal.Session {
+	if e.Event.Session == "" {
+		return journal.Session{}
+	}
+	result, err := e.keeper().Record(e.Event, e.facts(filesFault))
+	if e.reply.Journaled = err == nil; err != nil {
+		e.reply.JournalFault = problem.Text(err)
+	}
+	e.reply.Answer.Add(result.Answer)
+	e.reply.Due = result.Due
+	return result.Session
+}
+
+func (e *eventWork) facts(filesFault error) task.Facts {
+	facts := task.Facts{
+		Project: e.host.project.Root, ClientPID: e.Client, Headless: strings.HasPrefix(e.Entrypoint, "sdk"), Trackers: e.Settings.Trackers,
+		Latest: e.recorded.Newest, Step: e.recorded.Step, Git: journal.Git{Branch: e.recorded.Branch, Head: e.recorded.Head},
+		NoSnapshots: !e.Settings.Snapshots || filesFault != nil, Unprotected: e.recorded.Unprotected || filesFault != nil && e.writes(),
+		Analysis: e.analysis, Decision: e.reply.Answer.Decision,
+	}
+	if e.Held {
+		facts.Decision = claude.Deny
+	}
+	for _, file := range e.recorded.Files {
+		changed := journal.File{Path: file.Path, Size: file.Size, Deleted: file.SHA256 == store.ID{}}
+		if !changed.Deleted {
+			changed.SHA256 = file.SHA256.String()
+		}
+		facts.Changed = append(facts.Changed, changed)
+	}
+	prompt := e.Event.Name == claude.UserPromptSubmit
+	if facts.Git == (journal.Git{}) && (prompt || e.writes()) {
+		facts.Git = gitPlace(e.journal().git)
+	}
+	// A task that starts here must not take the steps before it for news.
+	if !e.knowsNewest && (prompt || e.Event.Name == claude.PreToolUse && e.Settings.Snapshots) && e.host.project.HasHistory() {
+		facts.Latest, _ = read(&App{Project: e.host.project}, newestStepOf)
+	}
+	return facts
+}
+
+// saveAtLandmark keeps a checkpoint before a compaction and at a session's end. It never waits for a first snapshot.
+func (e *eventWork) saveAtLandmark(ctx context.Context, session journal.Session) error {
+	why := atCompaction
+	if e.Event.Name == claude.SessionEnd {
+		why = atSessionEnd
+	} else if e.Event.Name != claude.PreCompact {
+		return nil
+	}
+	p := e.host.project
+	if session.Task == "" || !e.Settings.Snapshots || !p.HasHistory() || p.Vanished() || e.host.starting.Load() {
+		return nil
+	}
+	e.Patience = max(time.Until(e.Deadline), briefPatience)
+	_, err := saveAutomatic(ctx, e.served, automaticRequest(session, why))
+	if errors.Is(err, ErrRecorderTookOver) {
+		return nil // the event is in the journal, so it must not be sent again
+	}
+	return err
+}
+
+// noteNewest is for an event that added nothing to the timeline.
+func (e *eventWork) noteNewest(t *timeline.Timeline) {
+	if e.knowsNewest = e.recorded.Newest > 0; !e.knowsNewest && (e.Event.Name == claude.PreToolUse || e.Event.Name == claude.UserPromptSubmit) {
+		newest, err := newestStepOf(t.History)
+		e.recorded.Newest, e.knowsNewest = newest, err == nil
+	}
+}

@@ -1,0 +1,64 @@
+package app
+
+import (
+	"context"
+	"slices"
+
+	"checkpoint/internal/journal"
+	"checkpoint/internal/store"
+	"checkpoint/internal/timeline"
+)
+
+// What the checkpoints that nobody asks for are described as.
+const (
+	atPause      = "pause"
+	atCompaction = "before a compaction"
+	atSessionEnd = "end of the session"
+)
+
+var opSaveAutomatic = defineOnHost("save-automatic", saveAutomatic)
+
+func automaticRequest(session journal.Session, why string) timeline.SaveRequest {
+	return timeline.SaveRequest{
+		Kind: store.Unnamed, Task: session.Task,
+		Detail: store.CheckpointDetail{Description: why, Session: session.ID, Transcript: session.Transcript},
+	}
+}
+
+// saveAutomatic returns the session's last checkpoint for the same reason instead of a new one,
+// if the files are the same and there has been no prompt or call since.
+func saveAutomatic(ctx context.Context, s served, request timeline.SaveRequest) (checkpoint timeline.Checkpoint, err error) {
+	var lastWork int64
+	_ = s.keeper().Journal.Read(func(tx *journal.Tx) { // a broken journal must not keep files from being saved
+		request.Detail.Position = tx.Position()
+		for _, kind := range [...]journal.Kind{journal.KindPrompt, journal.KindCall} {
+			for _, entry := range tx.Newest(request.Task, kind, 0, 1) {
+				lastWork = max(lastWork, entry.Position)
+			}
+		}
+	})
+	err = s.withTimeline(ctx, func(t *timeline.Timeline) error {
+		all, err := store.Get(t.Store, store.Tx.Checkpoints)
+		if err != nil {
+			return err
+		}
+		for _, earlier := range slices.Backward(all) {
+			if earlier.Kind != store.Unnamed || earlier.Task != request.Task || earlier.Session != request.Detail.Session ||
+				earlier.Description != request.Detail.Description || earlier.Position < lastWork {
+				continue
+			}
+			if err := t.Record(ctx, timeline.Thorough, nil); err != nil {
+				return err
+			}
+			if now, err := t.Resolve(timeline.Ref{Kind: timeline.RefNow}); err == nil && now.Snapshot == earlier.Snapshot {
+				checkpoint = timeline.ViewCheckpoint(earlier)
+				return nil
+			}
+			break
+		}
+		saved, err := t.Save(ctx, request, nil)
+		checkpoint = saved.Checkpoint
+		return err
+	})
+	return checkpoint, err
+}

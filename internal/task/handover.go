@@ -1,0 +1,210 @@
+package task
+
+import (
+	"bytes"
+	"encoding/json"
+	"fmt"
+	"io"
+	"iter"
+	"maps"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"checkpoint/internal/problem"
+)
+
+// A small file can stand for a great deal of work or memory, so more than its size is limited.
+const (
+	// MaxStates is the most states of the files that one export holds.
+	MaxStates = 1000
+
+	maxListItems     = 1_000_000
+	maxExpandedFiles = 10_000_000
+	maxExpandedBytes = 20 << 30
+)
+
+// Handover is what an export file holds: a bundle and, if its files go with it, their states.
+type Handover struct {
+	Bundle
+	// States are oldest first. The newest has [Bundle.Files], and each other says how it differs from the next.
+	States []BundleState `json:"states,omitempty"`
+}
+
+// BundleState is the project at one moment of a task.
+type BundleState struct {
+	ID          string    `json:"id,omitempty"` // of the checkpoint, if it is one
+	Name        string    `json:"name,omitempty"`
+	Description string    `json:"description,omitempty"`
+	Time        time.Time `json:"time"`
+	// Partial means that a path which it lacks may have existed.
+	Partial bool `json:"partial,omitempty"`
+
+	Changed []BundleFile `json:"changed,omitempty"`
+	Absent  []BundlePath `json:"absent,omitempty"`
+	// Skipped is all that this state left out, and is no difference.
+	Skipped []BundleSkip `json:"skipped,omitempty"`
+}
+
+// BundlePath is a slash-separated path inside the project.
+type BundlePath struct {
+	Path       string `json:"path"`
+	PathBase64 []byte `json:"path_base64,omitempty"` // the exact path, if it is not UTF-8
+}
+
+// NewBundlePath describes a path.
+func NewBundlePath(name string) BundlePath {
+	file := NewBundleFile(name, 0, nil)
+	return BundlePath{file.Path, file.PathBase64}
+}
+
+// Name returns the exact path.
+func (p BundlePath) Name() string { return BundleFile{Path: p.Path, PathBase64: p.PathBase64}.Name() }
+
+// BundleSkip is a path that was there and was not saved, so that no restore takes it for absent.
+type BundleSkip struct {
+	BundlePath
+	Reason string `json:"reason"`
+	Folder bool   `json:"folder,omitempty"`
+}
+
+// Write writes the export as one indented JSON document. It writes nothing that [ReadHandover] would refuse.
+func (h Handover) Write(w io.Writer) error {
+	if len(h.States) == 0 {
+		return h.Bundle.Write(w)
+	}
+	var text bytes.Buffer
+	if err := h.Bundle.Write(&text); err != nil {
+		return err
+	}
+	text.Truncate(text.Len() - len("\n}\n"))
+	text.WriteString(",\n  \"states\": ")
+	encoder := json.NewEncoder(&text)
+	encoder.SetEscapeHTML(false)
+	encoder.SetIndent("  ", "  ")
+	if err := encoder.Encode(h.States); err != nil {
+		return err
+	}
+	text.WriteString("}\n")
+	err := checkBulk(text.Bytes())
+	if err == nil {
+		err = h.validateStates()
+	}
+	if err != nil {
+		return problem.New("the task cannot be exported: %w", err).Hint("export it without its files")
+	}
+	_, err = w.Write(text.Bytes())
+	return err
+}
+
+// ReadHandover reads and checks an export, as [ReadBundle] does.
+func ReadHandover(r io.Reader) (h Handover, err error) {
+	refuse := func(err error) (Handover, error) {
+		return Handover{}, problem.New("the export is refused: %w", err).Hint("make it again with `checkpoint export`")
+	}
+	data, err := io.ReadAll(io.LimitReader(r, MaxBundle+1))
+	if err != nil {
+		return h, err
+	}
+	data = bytes.TrimPrefix(data, []byte("\xef\xbb\xbf"))
+	if !bytes.HasPrefix(bytes.TrimSpace(data), []byte("{")) {
+		return h, problem.New("the file is not an export, which is plain JSON").Hint("unpack it first if it is compressed")
+	}
+	if err := checkBulk(data); err != nil {
+		return refuse(err)
+	}
+	if h.Bundle, err = ReadBundle(bytes.NewReader(data)); err != nil {
+		return Handover{}, err
+	}
+	var rest struct{ States []BundleState }
+	if err := json.Unmarshal(data, &rest); err != nil {
+		return refuse(err)
+	}
+	if h.States = rest.States; len(h.States) == 0 && len(h.Files) > 0 {
+		h.States = []BundleState{{Time: h.Exported}}
+	}
+	if err := h.validateStates(); err != nil {
+		return refuse(err)
+	}
+	return h, nil
+}
+
+// checkBulk refuses JSON that is too large to decode: three bytes in a list can take hundreds in memory.
+func checkBulk(data []byte) error {
+	if len(data) > MaxBundle {
+		return fmt.Errorf("it is larger than the %d MB that an export may take", MaxBundle>>20)
+	}
+	var open []byte
+	items, inString := 0, false
+	for i := 0; i < len(data) && items <= maxListItems; i++ {
+		switch b := data[i]; {
+		case inString && b == '\\':
+			i++
+		case b == '"':
+			inString = !inString
+		case inString:
+		case b == '[':
+			open, items = append(open, b), items+1
+		case b == '{':
+			open = append(open, b)
+		case len(open) == 0:
+		case b == ']' || b == '}':
+			open = open[:len(open)-1]
+		case b == ',' && open[len(open)-1] == '[':
+			items++
+		}
+	}
+	if items > maxListItems {
+		return fmt.Errorf("it lists more than %d items", maxListItems)
+	}
+	return nil
+}
+
+func (h Handover) validateStates() error {
+	if len(h.States) > MaxStates {
+		return fmt.Errorf("it has %d states of the files, and the most is %d", len(h.States), MaxStates)
+	}
+	var files, size int64
+	for state, whole := range h.Expanded() {
+		if err := validateFiles(state.Changed); err != nil {
+			return err
+		}
+		for _, skip := range state.Skipped {
+			if name := skip.Name(); name == "." || path.Clean(name) != name || !filepath.IsLocal(name) || strings.ContainsRune(name, 0) {
+				return fmt.Errorf("%q: it is not a plain path inside the project", line(name, 200))
+			}
+		}
+		for _, file := range whole {
+			if files++; file.Content != nil {
+				size += int64(len(file.Content.Text) + len(file.Content.Base64))
+			}
+		}
+		if files > maxExpandedFiles || size > maxExpandedBytes {
+			return fmt.Errorf("its states add up to more than %d files or %d GB", maxExpandedFiles, maxExpandedBytes>>30)
+		}
+	}
+	return nil
+}
+
+// Expanded yields each state, newest first, with all of its files in no order.
+func (h Handover) Expanded() iter.Seq2[BundleState, []BundleFile] {
+	return func(yield func(BundleState, []BundleFile) bool) {
+		files := make(map[string]BundleFile, len(h.Files))
+		for _, file := range h.Files {
+			files[file.Name()] = file
+		}
+		for _, state := range slices.Backward(h.States) {
+			for _, absent := range state.Absent {
+				delete(files, absent.Name())
+			}
+			for _, file := range state.Changed {
+				files[file.Name()] = file
+			}
+			if !yield(state, slices.Collect(maps.Values(files))) {
+				return
+			}
+		}
+	}
+}
