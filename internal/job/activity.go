@@ -91,6 +91,12 @@ func (m *Manager) ActiveSince(projectRoot string, since time.Time) bool {
 	return false
 }
 
+// Active reports whether one job may be running, at the cost of [Manager.ActiveSince].
+func (m *Manager) Active(id string) bool {
+	r, err := m.folder(id).read()
+	return !errors.Is(err, fs.ErrNotExist) && (err != nil || m.observeOwn(r).MayRun && r.ranSince(now()))
+}
+
 func (r record) ranSince(since time.Time) bool {
 	switch {
 	case r.Gateway && r.State == Unknown:

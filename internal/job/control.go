@@ -41,11 +41,24 @@ type ownJob struct {
 func (o ownJob) tree() (*proc.Tree, error) {
 	switch {
 	case o.record.Supervisor.Alive():
-		return proc.Below(o.record.Supervisor), nil
+		return processesBelow(o.record.Supervisor), nil
 	case o.m.folder(o.record.ID).supervised():
 		return nil, problem.New("its processes cannot be seen from here").Hint("do this in the container or on the machine where it started")
 	}
-	return proc.TreeOf(o.record.Process), nil
+	return proc.TreeOf(o.record.Process).Without(servesOthers), nil
+}
+
+// recorderCommand is the first argument of a project's recorder.
+const recorderCommand = "serve-recorder"
+
+// servesOthers recognises a recorder, or another job's supervisor, that a job happened to start.
+func servesOthers(args []string) bool {
+	return len(args) == 3 && args[1] == recorderCommand || len(args) == 4 && args[1] == SuperviseCommand
+}
+
+// processesBelow returns the processes of a supervisor's job.
+func processesBelow(supervisor proc.ID) *proc.Tree {
+	return proc.Below(supervisor).Without(servesOthers)
 }
 
 func (o ownJob) suspend(context.Context) error {
@@ -66,7 +79,7 @@ func (o ownJob) suspend(context.Context) error {
 func (o ownJob) resume(context.Context) error {
 	tree, err := o.tree()
 	if err == nil {
-		err = tree.Continue()
+		err = tree.Without(nil).Continue() // a recorder may have been frozen just before it became one
 	}
 	if err != nil {
 		return err

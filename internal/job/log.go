@@ -8,32 +8,36 @@ import (
 	"sync/atomic"
 
 	"checkpoint/internal/safefile"
+	"checkpoint/internal/worktree"
 )
 
 const (
 	logFile      = "log"
 	olderLogFile = "log.1"
+	// scantPart takes the place of a log's part while the disk is below its floor. It still fills a tail.
+	scantPart = tailWindow
 )
 
-// logWriter keeps the newest output in two files of at most part bytes each.
+// logWriter keeps the newest output in two files of at most LogPart bytes each.
 // It drops what it cannot write, so a full disk neither blocks nor ends the job.
 type logWriter struct {
 	folder  folder
-	part    int64
+	limits  limits
 	file    *os.File
 	size    int64
+	ceiling int64                 // the size at which to ask again how much room there is
 	failure atomic.Pointer[error] // the first
 }
 
-func newLog(f folder, part int64) (*logWriter, error) {
-	w := &logWriter{folder: f, part: part}
+func newLog(f folder, limits limits) (*logWriter, error) {
+	w := &logWriter{folder: f, limits: limits}
 	return w, w.open()
 }
 
 func (w *logWriter) open() error {
 	file, err := os.OpenFile(w.folder.path(logFile), os.O_WRONLY|os.O_CREATE|os.O_TRUNC, safefile.FileMode)
 	if err == nil {
-		w.file, w.size = file, 0
+		w.file, w.size, w.ceiling = file, 0, min(scantPart, w.limits.LogPart)
 	}
 	return err
 }
@@ -47,18 +51,33 @@ func (w *logWriter) Write(data []byte) (int, error) {
 
 func (w *logWriter) store(data []byte) error {
 	for len(data) > 0 {
-		if w.size == w.part {
-			if err := w.rotate(); err != nil {
+		if w.size == w.ceiling {
+			if err := w.makeRoom(); err != nil {
 				return err
 			}
 		}
-		written, err := w.file.Write(data[:min(int64(len(data)), w.part-w.size)])
+		written, err := w.file.Write(data[:min(int64(len(data)), w.ceiling-w.size)])
 		w.size += int64(written)
 		if err != nil {
 			return err
 		}
 		data = data[written:]
 	}
+	return nil
+}
+
+// makeRoom lets the file grow a little further, unless it is full or the disk nearly is.
+func (w *logWriter) makeRoom() error {
+	if w.size == w.limits.LogPart {
+		return w.rotate()
+	}
+	if free, err := worktree.FreeSpace(string(w.folder)); err == nil && free-scantPart < w.limits.FreeFloor {
+		if _, err := os.Lstat(w.folder.path(olderLogFile)); err == nil {
+			w.failure.CompareAndSwap(nil, new(errors.New("the disk was nearly full, so only the end was kept")))
+		}
+		return w.rotate()
+	}
+	w.ceiling = min(w.size+scantPart, w.limits.LogPart)
 	return nil
 }
 

@@ -31,6 +31,7 @@ type limits struct {
 	InterruptGrace time.Duration `json:"interrupt_grace"` // from INT to TERM
 	StopGrace      time.Duration `json:"stop_grace"`      // from TERM to KILL
 	LogPart        int64         `json:"log_part"`        // a log keeps between one and two of these
+	FreeFloor      int64         `json:"free_floor"`      // with less of the disk free, a log keeps only its very end
 }
 
 // NewManager touches no file.
@@ -38,7 +39,7 @@ func NewManager(settings config.Settings) *Manager {
 	return &Manager{
 		dir:      filepath.Join(settings.Home, "jobs"),
 		contract: settings.GatewayContract,
-		limits:   limits{InterruptGrace: 10 * time.Second, StopGrace: 3 * time.Second, LogPart: 32 << 20},
+		limits:   limits{InterruptGrace: 10 * time.Second, StopGrace: 3 * time.Second, LogPart: 32 << 20, FreeFloor: 512 << 20},
 	}
 }
 

@@ -55,7 +55,7 @@ type Started struct {
 // Start starts a job, under the gateway if one is serving, and returns once it runs. After an error nothing
 // is running, with one exception that the error states: the gateway was asked and did not answer.
 func (m *Manager) Start(ctx context.Context, spec Spec) (Started, error) {
-	if err := spec.normalize(); err != nil {
+	if err := spec.Normalize(); err != nil {
 		return Started{}, err
 	}
 	if err := os.MkdirAll(m.dir, safefile.DirMode); err != nil {
@@ -126,7 +126,8 @@ func (r record) retryable() bool {
 	return r.unconfirmed() && time.Since(r.Started) < gateway.KeyLifetime-time.Hour
 }
 
-func (s *Spec) normalize() error {
+// Normalize refuses a Spec that cannot be started, and makes its Dir absolute.
+func (s *Spec) Normalize() error {
 	s.Name = strings.TrimSpace(s.Name)
 	hasCommand := strings.TrimSpace(s.Command) != ""
 	switch {

@@ -103,7 +103,7 @@ func (s *supervisor) start(request order) (err error) {
 		return err
 	}
 	defer func() { _ = os.Chdir(string(os.PathSeparator)) }()
-	if s.log, err = newLog(s.folder, s.limits.LogPart); err != nil {
+	if s.log, err = newLog(s.folder, s.limits); err != nil {
 		return err
 	}
 	output, input, err := os.Pipe()
@@ -208,7 +208,7 @@ func (s *supervisor) watch(interrupts <-chan os.Signal) error {
 // hasLeftovers looks for processes that still write to the log or are in the command's group. One that
 // has left both, such as a build daemon or an ssh master, is no longer the job's.
 func (s *supervisor) hasLeftovers(group int) bool {
-	members, _ := proc.Below(s.self).Members()
+	members, _ := processesBelow(s.self).Members()
 	select {
 	case <-s.drained:
 		return slices.ContainsFunc(members, func(p proc.Process) bool { return p.Group == group })
@@ -219,7 +219,7 @@ func (s *supervisor) hasLeftovers(group int) bool {
 
 // interrupt runs here so that a pause need not wait for it.
 func (s *supervisor) interrupt() {
-	tree := proc.Below(s.self)
+	tree := processesBelow(s.self)
 	_ = tree.Interrupt() // whatever it misses is stopped below
 	for deadline := time.Now().Add(s.limits.InterruptGrace); time.Now().Before(deadline); time.Sleep(pollEvery) {
 		if members, err := tree.Members(); err == nil && len(members) == 0 {

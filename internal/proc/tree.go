@@ -20,19 +20,32 @@ const (
 // empty: nothing then proves that a group with its number is its own. A Tree is for one operation, as
 // it remembers members whose parents die meanwhile.
 type Tree struct {
+	root   ID
 	spared ID
+	apart  func(args []string) bool
 	known  map[ID]bool
 	led    map[int]bool // the numbers of the groups and sessions that members lead or led
 }
 
 // TreeOf returns the tree of root.
-func TreeOf(root ID) *Tree { return &Tree{known: map[ID]bool{root: true}} }
+func TreeOf(root ID) *Tree { return &Tree{root: root, known: map[ID]bool{root: true}} }
 
 // Below returns the tree of root without root itself.
 func Below(root ID) *Tree {
 	tree := TreeOf(root)
 	tree.spared = root
 	return tree
+}
+
+// Without leaves out of the tree each detached descendant whose arguments match, and all below it.
+func (t *Tree) Without(matches func(args []string) bool) *Tree {
+	t.apart = matches
+	return t
+}
+
+func (t *Tree) standsApart(row entry) bool {
+	detached := row.Session == row.PID || row.Session == 0
+	return t.apart != nil && detached && row.ID != t.root && t.apart(arguments(row.PID))
 }
 
 // StopTree ends the tree of id: see [Tree.Stop].
@@ -64,7 +77,7 @@ func (t *Tree) Members() ([]Process, error) {
 	seen, led := map[int]bool{}, map[int]bool{}
 	for ; len(queue) > 0; queue = queue[1:] {
 		row := queue[0]
-		if seen[row.PID] {
+		if seen[row.PID] || t.standsApart(row) {
 			continue
 		}
 		seen[row.PID], t.known[row.ID] = true, true
