@@ -1,22 +1,136 @@
 package app
 
 import (
+	"bytes"
 	"context"
+	"encoding/json"
+	"errors"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
 
+	"checkpoint/internal/job"
+	"checkpoint/internal/problem"
+	"checkpoint/internal/project"
+	"checkpoint/internal/task"
 	"checkpoint/internal/timeline"
 	"checkpoint/internal/worktree"
 )
+
+// ForgottenPath is what erasing a path removed, or would remove.
+type ForgottenPath struct {
+	timeline.Forgotten
+	// Records counts the step summaries and journal entries that could have quoted it.
+	Records int      `json:"records"`
+	Exports []string `json:"exports"`
+	// Verbatim are the things of ours that stay, and that hold whatever a command or the agent printed.
+	Verbatim []VerbatimHolder `json:"verbatim"`
+}
+
+// VerbatimHolder is a job's log or a copy of a conversation.
+type VerbatimHolder struct {
+	Path   string `json:"path"`
+	Remove string `json:"remove"` // the command that removes it
+}
+
+// Err returns the error that the result amounts to if some of the bytes may still be kept, or nil.
+func (f ForgottenPath) Err() error {
+	err := f.Forgotten.Err()
+	if len(f.Verbatim) == 0 || f.DryRun {
+		return err
+	}
+	var paths, commands []string
+	for _, holder := range f.Verbatim {
+		if paths = append(paths, holder.Path); !slices.Contains(commands, holder.Remove) {
+			commands = append(commands, holder.Remove)
+		}
+	}
+	var also string
+	if err != nil {
+		also = "; " + problem.Text(err)
+	}
+	return problem.New("if it was ever printed, it may still be in %s%s", strings.Join(paths, ", "), also).WithKind(problem.Partial).
+		Hint("to remove those: %s", strings.Join(commands, "; "))
+}
 
 type forgetPathRequest struct {
 	Name   string
 	DryRun bool
 }
 
-var opForgetPath = define("forget-path", func(ctx context.Context, t *timeline.Timeline, in forgetPathRequest, _ worktree.Progress) (timeline.Forgotten, error) {
-	return t.Forget(ctx, in.Name, in.DryRun)
+var opForgetPath = define("forget-path", func(ctx context.Context, t *timeline.Timeline, in forgetPathRequest, _ worktree.Progress) (out ForgottenPath, err error) {
+	// A dry run refuses whatever a real one would, before any summary is lost.
+	if out.Forgotten, err = t.Forget(ctx, in.Name, true); err != nil {
+		return out, err
+	}
+	names := func(text string) bool { return task.Mentions(text, t.Project.Root, t.Project.Abs(in.Name)) }
+	if out.Records, err = t.ForgetMentions(in.Name, names, in.DryRun); err != nil || in.DryRun {
+		return out, err
+	}
+	out.Forgotten, err = t.Forget(ctx, in.Name, false)
+	return out, err
 })
 
-// ForgetPath erases a path from all of the project's history, and excludes it. See [timeline.Forgotten.Err].
-func (a *App) ForgetPath(ctx context.Context, path string, dryRun bool) (timeline.Forgotten, error) {
-	return opForgetPath.callOnHistory(ctx, a, forgetPathRequest{a.PathName(path), dryRun})
+// ForgetPath erases a path from all of the project's history, from the journal and from the exports in the state
+// folder, and excludes it. The result may be a partial one: see [ForgottenPath.Err].
+func (a *App) ForgetPath(ctx context.Context, path string, dryRun bool) (ForgottenPath, error) {
+	k := a.keeper()
+	defer k.Close()
+	name := a.PathName(path)
+	tasks, err := k.List(a.Project.Root)
+	if err != nil {
+		return ForgottenPath{}, err
+	}
+	if len(tasks) == 0 && !a.Project.HasHistory() {
+		return ForgottenPath{}, timeline.NoHistory(a.Project)
+	}
+	result, err := opForgetPath.call(ctx, a, forgetPathRequest{name, dryRun})
+	if err != nil {
+		return result, err
+	}
+	records, err := k.ForgetPath(a.Project.Root, a.Project.Abs(name), dryRun)
+	if err != nil {
+		return result, err
+	}
+	result.Records, result.SetAside = result.Records+records, append(result.SetAside, k.Journal.Damaged()...)
+	result.Exports, result.Verbatim = []string{}, []VerbatimHolder{}
+	// A path outside the project may have been printed in any.
+	concerns := func(root string) bool { return root == a.Project.Root || filepath.IsAbs(name) }
+	for _, file := range k.ExportFiles() {
+		ofOurTask := slices.Contains(idsOfTasks(tasks), file.Task)
+		switch {
+		case !ofOurTask && !concerns(file.Project):
+		case file.Path == k.ConversationPath(file.Task):
+			result.Verbatim = append(result.Verbatim, VerbatimHolder{file.Path, "checkpoint forget " + file.Task})
+		case exportMayHold(file.Path, name):
+			result.Exports = append(result.Exports, file.Path)
+		}
+	}
+	for _, link := range a.copyLinks() {
+		if concerns(link.Project) {
+			result.Verbatim = append(result.Verbatim, VerbatimHolder{filepath.Join(link.Shelf, link.Copy), "checkpoint forget " + link.Task})
+		}
+	}
+	jobs := job.NewManager(a.Settings)
+	all, err := jobs.Recorded(job.Filter{})
+	for _, j := range all {
+		if concerns(j.Project) || project.Contains(a.Project.Root, j.Dir) {
+			result.Verbatim = append(result.Verbatim, VerbatimHolder{jobs.Folder(j.ID), "checkpoint forget-job " + j.ID})
+		}
+	}
+	if dryRun {
+		return result, err
+	}
+	return result, errors.Join(err, removeAllOf(result.Exports))
+}
+
+// exportMayHold reports whether an export names a path, or holds a conversation, which may quote anything.
+func exportMayHold(export, name string) bool {
+	var base bytes.Buffer
+	encoder := json.NewEncoder(&base)
+	encoder.SetEscapeHTML(false)
+	_ = encoder.Encode(task.NewBundlePath(filepath.Base(name)).Path) // a string always encodes
+	data, err := os.ReadFile(export)
+	return err != nil || bytes.Contains(data, bytes.Trim(base.Bytes(), "\"\n")) || bytes.Contains(data, []byte(`"conversation": {`))
 }

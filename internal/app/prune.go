@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"checkpoint/internal/config"
+	"checkpoint/internal/job"
 	"checkpoint/internal/problem"
 	"checkpoint/internal/project"
 	"checkpoint/internal/safefile"
@@ -44,10 +45,17 @@ func pruneProject(ctx context.Context, s served, options timeline.PruneOptions) 
 type PruneReport struct {
 	DryRun   bool              `json:"dry_run"`
 	Projects []timeline.Pruned `json:"projects"`
-	Freed    int64             `json:"freed_bytes"`
+	Tasks    []ErasedTask      `json:"tasks"`
+	// Sessions counts the records of sessions that go without a task.
+	Sessions      int       `json:"sessions"`
+	Conversations int       `json:"conversations"`
+	Jobs          []job.Job `json:"jobs"`
+	// Leftovers counts old fault markers and the like, and files that were never finished.
+	Leftovers int   `json:"leftovers"`
+	Freed     int64 `json:"freed_bytes"`
 }
 
-// Prune applies retention and the budgets to every project.
+// Prune applies retention and the budgets to every project, task and job.
 func (a *App) Prune(ctx context.Context, dryRun bool) (PruneReport, error) {
 	if doubt := a.Settings.EffectiveLimits().Doubt; doubt != "" {
 		return PruneReport{}, problem.New("nothing was pruned: %s", doubt).Hint("correct it and run this again")
@@ -56,9 +64,15 @@ func (a *App) Prune(ctx context.Context, dryRun bool) (PruneReport, error) {
 }
 
 func (a *App) sweep(ctx context.Context, request Request, options timeline.PruneOptions) (PruneReport, error) {
-	report := PruneReport{DryRun: options.DryRun, Projects: []timeline.Pruned{}}
+	report := PruneReport{DryRun: options.DryRun, Projects: []timeline.Pruned{}, Tasks: []ErasedTask{}, Jobs: []job.Job{}}
 	all, err := project.All(a.Settings)
 	faults := []error{err}
+	limits := a.Settings.EffectiveLimits()
+	var expiredCheckpoints map[string]int
+	if limits.Doubt == "" {
+		expiredCheckpoints, err = a.expire(ctx, request, limits, &report)
+		faults = append(faults, err)
+	}
 	var total int64
 	for _, p := range all {
 		if !p.HasHistory() {
@@ -69,10 +83,12 @@ func (a *App) sweep(ctx context.Context, request Request, options timeline.Prune
 			faults = append(faults, fmt.Errorf("%s: %w", p.Root, err))
 			continue
 		}
+		pruned.Checkpoints += expiredCheckpoints[p.Root]
 		report.Projects, total = append(report.Projects, pruned), total+pruned.Size
 	}
-	limits := a.Settings.EffectiveLimits()
-	if excess := overTotal(limits, total); excess > 0 {
+	beside, err := a.fitLogsAndCopies(ctx, limits, total, &report)
+	faults = append(faults, err)
+	if excess := overTotal(limits, total+beside); excess > 0 {
 		for _, more := range a.freeOldest(ctx, timeline.PruneOptions{Free: excess, DryRun: options.DryRun}, project.Project{}) {
 			if i := slices.IndexFunc(report.Projects, func(p timeline.Pruned) bool { return p.Project == more.Project }); i >= 0 {
 				report.Projects[i] = combinePruned(report.Projects[i], more, options.DryRun)
@@ -82,8 +98,8 @@ func (a *App) sweep(ctx context.Context, request Request, options timeline.Prune
 	for _, pruned := range report.Projects {
 		report.Freed += pruned.Freed
 	}
-	if !options.DryRun && limits.Doubt == "" && limits.KeepOpen > 0 {
-		project.ForgetSessions(a.Settings, time.Now().Add(-limits.KeepOpen))
+	if limits.Doubt == "" {
+		faults = append(faults, a.pruneLeftovers(limits, &report))
 	}
 	return report, errors.Join(faults...)
 }
@@ -143,7 +159,7 @@ func (a *App) keepWithinLimits(ctx context.Context) {
 // SweepIfDue prunes every project if that has not been done for a day, and reports whether it did.
 // It gives way to anyone who is waiting. Its faults are for `prune` to report.
 func (a *App) SweepIfDue(ctx context.Context) bool {
-	marker := filepath.Join(a.Settings.Home, "last-sweep")
+	marker := a.sweepMarker()
 	info, err := os.Stat(marker)
 	if err == nil && time.Since(info.ModTime()).Abs() < 24*time.Hour {
 		return false
@@ -154,3 +170,5 @@ func (a *App) SweepIfDue(ctx context.Context) bool {
 	_, _ = a.sweep(ctx, Request{Patience: time.Second}, timeline.PruneOptions{IfDue: true})
 	return true
 }
+
+func (a *App) sweepMarker() string { return filepath.Join(a.Settings.Home, "last-sweep") }

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"context"
+	"fmt"
 
 	"github.com/spf13/cobra"
 
@@ -15,21 +16,52 @@ func (c *invocation) forgetCommand() *cobra.Command {
 	var path string
 	var dryRun, yes bool
 	command := &cobra.Command{
-		Use:   "forget --path PATH",
-		Short: "Erase a path from all history",
-		Long:  "Erase a path from all of the project's history, leaving no trace of its bytes, and exclude it from now on. The file itself is not touched.",
-		Args:  cobra.NoArgs,
-		RunE: c.run(func(ctx context.Context, a *app.App, _ []string) error {
-			if path == "" {
-				return usage("say what to forget")
+		Use:   "forget TASK | --path PATH",
+		Short: "Erase a task, or a path, from all history",
+		Long: `Erase a task: its journal, checkpoints, copies of its conversation, finished jobs, exports in the state folder,
+and the commands of its steps. The steps' files stay in the project's history, so each can still be undone.
+It is refused while a session of the task runs or is paused, or one of its jobs runs.
+
+With --path, erase a file or folder from all of the project's history, and exclude it from now on.
+The file itself is not touched.`,
+		Example: "  checkpoint forget last --dry-run\n  checkpoint forget --path .env",
+		Args:    cobra.MaximumNArgs(1),
+		RunE: c.run(func(ctx context.Context, a *app.App, args []string) error {
+			switch {
+			case path != "" && len(args) == 0:
+				return c.forgetPath(ctx, a, path, dryRun, yes)
+			case path == "" && len(args) == 1 && args[0] != "":
+				return c.forgetTask(ctx, a, args[0], dryRun, yes)
 			}
-			return c.forgetPath(ctx, a, path, dryRun, yes)
+			return usage("give either a task or --path")
 		}),
 	}
 	command.Flags().StringVar(&path, "path", "", "the file or folder `PATH` to erase and exclude")
 	command.Flags().BoolVar(&dryRun, "dry-run", false, "show what would be erased, and erase nothing")
 	command.Flags().BoolVar(&yes, "yes", false, "do not ask")
 	return command
+}
+
+func (c *invocation) forgetTask(ctx context.Context, a *app.App, name string, dryRun, yes bool) error {
+	if !dryRun && !yes {
+		planned, err := a.ForgetTask(ctx, name, true)
+		if err != nil {
+			return err
+		}
+		found := planned.Tasks[0]
+		if err := c.confirm(false, fmt.Sprintf("Erase task %s (%s)?", found.ID, found.Title)); err != nil {
+			return err
+		}
+		name = found.ID // "last" may mean another by now
+	}
+	erased, err := a.ForgetTask(ctx, name, dryRun)
+	if err != nil {
+		return err
+	}
+	if err := c.report(erased, func() { c.sayErasure(erased) }); err != nil {
+		return err
+	}
+	return erased.Err()
 }
 
 func (c *invocation) forgetPath(ctx context.Context, a *app.App, path string, dryRun, yes bool) error {
@@ -40,15 +72,27 @@ func (c *invocation) forgetPath(ctx context.Context, a *app.App, path string, dr
 	if err != nil {
 		return err
 	}
-	err = c.report(forgotten, func() {
-		verb, state := "Erased", "It is now excluded, and so not protected."
-		if dryRun {
-			verb, state = "Would erase", "It would then be excluded, and so not protected."
-		}
-		c.say("%s %s of %s from %s. %s", verb, terminal.Count(forgotten.Versions, "version"), terminal.Escape(forgotten.Path), terminal.Count(forgotten.Snapshots, "snapshot"), state)
-	})
-	if err != nil {
+	if err := c.report(forgotten, func() { c.sayForgottenPath(forgotten) }); err != nil {
 		return err
 	}
 	return forgotten.Err()
+}
+
+func (c *invocation) sayForgottenPath(f app.ForgottenPath) {
+	verb, state := "Erased", "It is now excluded, and so not protected."
+	if f.DryRun {
+		verb, state = "Would erase", "It would then be excluded, and so not protected."
+	}
+	c.say("%s %s of %s from %s. %s", verb, terminal.Count(f.Versions, "version"), terminal.Escape(f.Path), terminal.Count(f.Snapshots, "snapshot"), state)
+	if f.Records > 0 {
+		c.say("%s the text of %s that named or changed it.", verb, terminal.Count(f.Records, "record"))
+	}
+	for _, export := range f.Exports {
+		c.say("%s the export %s.", verb, terminal.Escape(export))
+	}
+	for _, holder := range f.Verbatim {
+		if f.DryRun { // a real run ends by naming them
+			c.say("If it was ever printed, it would still be in %s.", terminal.Escape(holder.Path))
+		}
+	}
 }

@@ -7,6 +7,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"checkpoint/internal/app"
+	"checkpoint/internal/job"
 	"checkpoint/internal/terminal"
 )
 
@@ -17,7 +18,7 @@ func (c *invocation) pruneCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "prune",
 		Short: "Remove what has expired or is over the budget, in every project",
-		Long:  "Remove what has expired or is over the budget, in every project, oldest first. This also happens by itself once a day.",
+		Long:  "Remove the steps, tasks and jobs that have expired or are over the budget, in every project, oldest first. This also happens by itself once a day.",
 		Args:  cobra.NoArgs,
 		RunE: c.run(func(ctx context.Context, a *app.App, _ []string) error {
 			report, err := a.Prune(ctx, dryRun)
@@ -42,13 +43,29 @@ func (c *invocation) sayPruned(report app.PruneReport) {
 			rows = append(rows, []string{terminal.Escape(p.Project), what})
 		}
 	}
+	others := c.taskAndJobRows(report.Tasks, report.Jobs)
+	others = withCountRow(others, report.Conversations, "saved conversation", "")
+	others = withCountRow(others, report.Sessions, "session record", "")
+	others = withCountRow(others, report.Leftovers, "leftover file", "")
 	switch {
-	case len(rows) == 0:
-		c.say("No step or checkpoint is due to go.")
+	case len(rows)+len(others) == 0:
+		c.say("Nothing is due to go.")
 	case report.DryRun:
 		c.say("Would remove, freeing about %s:", terminal.Bytes(report.Freed))
 	default:
 		c.say("Removed, freeing %s:", terminal.Bytes(report.Freed))
 	}
 	terminal.Table(c.out, "  ", rows)
+	terminal.Table(c.out, "  ", others)
+}
+
+func (c *invocation) taskAndJobRows(tasks []app.ErasedTask, jobs []job.Job) (rows [][]string) {
+	const used = 30
+	for _, t := range tasks {
+		rows = append(rows, []string{"task", c.colour.Cyan(t.ID) + "  " + c.fit(terminal.Escape(t.Title), used) + c.colour.Dim(" in "+terminal.Escape(t.Project))})
+	}
+	for _, j := range jobs {
+		rows = append(rows, []string{"job", c.colour.Cyan(terminal.Escape(j.ID)) + "  " + c.fit(terminal.Escape(j.Name), used)})
+	}
+	return rows
 }

@@ -1,0 +1,209 @@
+package app
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"time"
+
+	"checkpoint/internal/claude"
+	"checkpoint/internal/conversation"
+	"checkpoint/internal/job"
+	"checkpoint/internal/journal"
+	"checkpoint/internal/project"
+	"checkpoint/internal/task"
+	"checkpoint/internal/timeline"
+)
+
+var opDeleteHistory = defineOnHost("delete-history", func(ctx context.Context, s served, _ bool) (bool, error) {
+	return true, s.withTimeline(ctx, func(t *timeline.Timeline) error {
+		_ = t.Close() // it is about to go
+		s.host.timeline = nil
+		defer s.host.closeTimeline()
+		return s.host.project.DeleteHistory()
+	})
+})
+
+// stillNeeded is what live and paused sessions and running jobs need.
+type stillNeeded struct {
+	tasks, sessions []string
+	projects        map[string]string // why, by root
+}
+
+// Purge erases all that we wrote in the state folder, but for the install, the person's limits and ignore rules, and
+// what a live or paused session or a running job needs: its task, and its project's steps and files.
+func (a *App) Purge(ctx context.Context, dryRun bool) (Erasure, error) {
+	k := a.keeper()
+	defer k.Close()
+	jobs := job.NewManager(a.Settings)
+	running, err := jobsThatMayRun(jobs)
+	if err != nil {
+		return Erasure{}, err
+	}
+	plan, err := k.PlanPurge(tasksOfJobs(running))
+	if err != nil {
+		return Erasure{}, err
+	}
+	plan.Files = k.Journal.Damaged()
+	for _, file := range k.ExportFiles() {
+		plan.Files = append(plan.Files, file.Path)
+	}
+	needed, err := a.whatIsNeeded(k, plan, running)
+	if err != nil {
+		return Erasure{}, err
+	}
+	e := newErasure(dryRun, plan.Tasks)
+	e.Files = append(e.Files, plan.Files...)
+	for _, kept := range plan.Kept {
+		e.Kept = append(e.Kept, Spared{"task " + kept.Task, kept.Why})
+	}
+	err = errors.Join(
+		a.eraseFromHistories(ctx, k, plan.Tasks, &e, func(p project.Project) bool { return needed.projects[p.Root] != "" }),
+		a.purgeProjects(ctx, needed, &e), a.purgeConversations(plan, needed, &e), purgeJobs(ctx, jobs, needed, &e))
+	if err != nil || dryRun {
+		return e, err
+	}
+	if _, err := os.Stat(a.Settings.Home); err != nil {
+		return e, nil //nolint:nilerr // there is nothing to purge, and nothing is to be made
+	}
+	if err := k.Apply(plan); err != nil {
+		return e, err
+	}
+	return e, a.purgeLeftovers(needed)
+}
+
+func (a *App) whatIsNeeded(k *task.Keeper, plan task.Plan, running []job.Job) (stillNeeded, error) {
+	const forSession = "a session there is running or paused"
+	needed := stillNeeded{projects: map[string]string{}}
+	for _, j := range running {
+		needed.projects[j.Project] = "a job there may still be running"
+	}
+	err := k.Journal.Read(func(tx *journal.Tx) {
+		for _, kept := range plan.Kept {
+			found := tx.Task(kept.Task)
+			needed.tasks, needed.projects[cmp.Or(found.Known.Project, found.Project)] = append(needed.tasks, found.ID), "task "+found.ID+" needs it"
+		}
+		doomed := idsOfTasks(plan.Tasks)
+		for _, session := range tx.Sessions() {
+			if !slices.Contains(doomed, session.Task) && !slices.Contains(plan.Sessions, session.ID) {
+				needed.sessions, needed.projects[session.Project] = append(needed.sessions, session.ID), forSession
+			}
+		}
+	})
+	// The journal may have missed one.
+	for _, live := range claude.LiveSessions(a.Settings.ClaudeDir) {
+		if p, known := project.OfSession(a.Settings, live.Session); known {
+			needed.sessions, needed.projects[p.Root] = append(needed.sessions, live.Session), forSession
+		}
+	}
+	delete(needed.projects, "")
+	return needed, err
+}
+
+func (a *App) purgeProjects(ctx context.Context, needed stillNeeded, e *Erasure) error {
+	places, faults := project.Places(a.Settings)
+	e.SetAside = []string{} // here they are deleted
+	for _, p := range places {
+		if why := needed.projects[p.Root]; why != "" {
+			if p.HasHistory() {
+				e.Kept = append(e.Kept, Spared{"the steps, files and named checkpoints of " + p.Root, why})
+			}
+			if e.Files = append(e.Files, p.SetAside()...); !e.DryRun {
+				faults = errors.Join(faults, removeAllOf(p.SetAside()))
+			}
+			continue
+		}
+		files, size := p.HistoryFiles(), int64(0)
+		for _, path := range files {
+			size += project.DiskUse(path)
+		}
+		if !e.DryRun {
+			if err := a.deleteHistory(ctx, p); err != nil {
+				faults = errors.Join(faults, fmt.Errorf("%s: %w", p.Dir, err))
+				continue
+			}
+		}
+		if len(files) > 0 {
+			e.Projects = append(e.Projects, ErasedProject{cmp.Or(p.Root, p.Dir), size})
+		}
+	}
+	return faults
+}
+
+func (a *App) deleteHistory(ctx context.Context, p project.Project) error {
+	if _, err := a.In(p).StopRecorder(ctx); err != nil {
+		return err
+	}
+	if p.Root == "" || !p.HasHistory() {
+		return p.DeleteHistory()
+	}
+	_, err := opDeleteHistory.call(ctx, a.In(p), true)
+	return err
+}
+
+func (a *App) purgeConversations(plan task.Plan, needed stillNeeded, e *Erasure) error {
+	tasks := idsOfTasks(plan.Tasks)
+	for _, link := range a.copyLinks() {
+		if !slices.Contains(needed.tasks, link.Task) {
+			tasks = append(tasks, link.Task)
+		}
+	}
+	copies, err := a.DeleteConversations(nil, tasks, e.DryRun)
+	if e.Conversations = copies.Copies; e.DryRun {
+		return err
+	}
+	// A crash leaves a copy that nothing names. A shelf outside the state folder may be shared, but this one is ours.
+	own := conversation.Shelf{Dir: filepath.Join(a.Settings.Home, "conversations")}
+	unnamed, listErr := own.List()
+	links := a.copyLinks()
+	for _, kept := range unnamed {
+		beingMade := len(needed.sessions) > 0 && time.Since(kept.Created) < time.Minute
+		if !beingMade && !slices.ContainsFunc(links, func(link copyLink) bool { return link.Copy == kept.ID }) {
+			err = errors.Join(err, own.Delete(kept.ID))
+		}
+	}
+	return errors.Join(err, listErr)
+}
+
+// purgeJobs spares the finished jobs of a task that is kept: its agent may yet ask how they ended.
+func purgeJobs(ctx context.Context, jobs *job.Manager, needed stillNeeded, e *Erasure) error {
+	all, err := jobs.Recorded(job.Filter{})
+	for _, j := range all {
+		if j.MayRun {
+			e.Kept = append(e.Kept, Spared{"job " + j.ID, "it may still be running"})
+		}
+		if j.MayRun || slices.Contains(needed.tasks, j.Task) {
+			continue
+		}
+		if !e.DryRun {
+			if _, forgetErr := jobs.Forget(ctx, j.ID, job.Filter{}, false); forgetErr != nil {
+				err = errors.Join(err, forgetErr)
+				continue
+			}
+		}
+		e.Jobs = append(e.Jobs, j)
+	}
+	return err
+}
+
+func (a *App) purgeLeftovers(needed stillNeeded) error {
+	age := time.Duration(0)
+	if len(needed.projects) > 0 {
+		age = time.Minute // their writers may be at work
+	}
+	spared := a.filesOfSessions(needed.sessions)
+	for _, id := range needed.tasks {
+		spared = append(spared, a.contextPath("resets", contextFileName(id)))
+	}
+	paths := slices.Concat(a.filesOfOtherSessions(needed.sessions), project.SessionNotes(a.Settings), a.abandonedFiles(age), []string{a.sweepMarker()})
+	for _, path := range contextFilesIn(a.contextPath("resets")) {
+		if project.IsFileName(filepath.Base(path)) {
+			paths = append(paths, path)
+		}
+	}
+	return removeAllOf(slices.DeleteFunc(paths, func(path string) bool { return slices.Contains(spared, path) }))
+}

@@ -1,0 +1,49 @@
+package cli
+
+import (
+	"context"
+
+	"github.com/spf13/cobra"
+
+	"checkpoint/internal/app"
+	"checkpoint/internal/terminal"
+)
+
+var _ = register((*invocation).doctorCommand)
+
+func (c *invocation) doctorCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:   "doctor",
+		Short: "Check the install, and say what to do about any fault",
+		Long:  "Check every part of the install, and say what to do about any fault. It changes nothing, and exits 1 if a part is broken.",
+		Args:  cobra.NoArgs,
+		RunE: c.run(func(ctx context.Context, a *app.App, _ []string) error {
+			diagnosis := a.Doctor(ctx, Version())
+			if err := ctx.Err(); err != nil {
+				return err
+			}
+			if err := c.report(diagnosis, func() { c.sayDiagnosis(diagnosis) }); err != nil {
+				return err
+			}
+			return diagnosis.Err()
+		}),
+	}
+}
+
+func (c *invocation) sayDiagnosis(d app.Diagnosis) {
+	var rows [][]string
+	for _, finding := range d.Checks {
+		paint := c.colour.Green
+		switch finding.Level {
+		case app.Warning:
+			paint = c.colour.Yellow
+		case app.Broken:
+			paint = c.colour.Red
+		}
+		rows = append(rows, []string{paint(string(finding.Level)), finding.Name, terminal.Escape(finding.Detail)})
+		if finding.Next != "" {
+			rows = append(rows, []string{"", "", c.colour.Cyan("→ " + terminal.Escape(finding.Next))})
+		}
+	}
+	terminal.Table(c.out, "", rows)
+}

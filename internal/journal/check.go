@@ -1,0 +1,28 @@
+package journal
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+
+	"checkpoint/internal/sqlite"
+)
+
+// Check reads the whole file and says whether there is one. Unlike any other use, it sets no damaged file aside.
+func (j *Journal) Check() (exists bool, err error) {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	if _, err := os.Stat(j.path); errors.Is(err, fs.ErrNotExist) {
+		return false, nil
+	}
+	if err := j.connect(); err != nil {
+		return true, err
+	}
+	return true, j.db.Query("PRAGMA quick_check(1)", nil, func(row sqlite.Row) error {
+		if found := row.ColumnText(0); found != "ok" {
+			return fmt.Errorf("%w: %s", errBadRecord, found)
+		}
+		return nil
+	})
+}
