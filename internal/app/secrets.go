@@ -58,26 +58,20 @@ func (s *Secrets) OfDiff(diff timeline.FileDiff) string {
 // AllCheckpoints stands for every checkpoint where a REF is expected.
 const AllCheckpoints = "*"
 
-// NamesSecret reports whether a path, as steps name it, is withheld now or at one of the REFs. The hook and the
-// tool both ask this, so that the tool shows such a file exactly when the hook has left it to the person.
-func (a *App) NamesSecret(path string, refs ...string) (bool, error) {
-	secrets := a.Secrets()
-	if secret := secrets.Why(path) != ""; secret || !a.Project.HasHistory() {
+// NamesSecret reports whether a path, as steps name it, is withheld now or at a REF. The hook and the tool both
+// ask this, so that the tool shows such a file only when the hook has left the call to the person.
+// A time is not looked up: it could name another state for each of them.
+func (a *App) NamesSecret(path, ref string) (bool, error) {
+	if secret := a.Secrets().Why(path) != ""; secret || !a.Project.HasHistory() {
 		return secret, nil
 	}
-	return read(a, func(h *timeline.History) (bool, error) {
+	return read(a, func(h *timeline.History) (secret bool, err error) {
 		var moments []timeline.Moment
-		for _, text := range refs {
-			if text == AllCheckpoints {
-				all, err := h.CheckpointMoments()
-				if err != nil {
-					return false, err
-				}
-				moments = append(moments, all...)
-			} else if ref, err := timeline.ParseRef(text, time.Now()); err == nil && ref.Kind != timeline.RefNow {
-				if moment, err := h.Resolve(ref); err == nil { // the tool refuses a REF that names nothing
-					moments = append(moments, moment)
-				}
+		if ref == AllCheckpoints {
+			moments, err = h.CheckpointMoments()
+		} else if parsed, err := timeline.ParseRef(ref, time.Now()); err == nil && parsed.Kind != timeline.RefNow && parsed.Kind != timeline.RefTime {
+			if moment, err := h.Resolve(parsed); err == nil { // the tool refuses a REF that names nothing
+				moments = append(moments, moment)
 			}
 		}
 		for _, moment := range moments {
@@ -85,6 +79,6 @@ func (a *App) NamesSecret(path string, refs ...string) (bool, error) {
 				return err == nil, err
 			}
 		}
-		return false, nil
+		return false, err
 	})
 }

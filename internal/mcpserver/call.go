@@ -8,6 +8,7 @@ import (
 	"strings"
 	"sync"
 	"time"
+	"unicode/utf8"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
@@ -55,6 +56,9 @@ func (s Server) answer(ctx context.Context, t tool, request *mcp.CallToolRequest
 		return t.run(ctx, c, request.Params.Arguments)
 	})
 	parts := []string{bounded(text, maxReply, cmp.Or(t.rest, "ask for less")), bounded(strings.Join(c.warnings, "\n"), maxAside, "run `checkpoint status`")}
+	if !utf8.ValidString(text) {
+		parts = append(parts, "[Bytes that are not UTF-8 are shown as \uFFFD, so this text is not exact.]")
+	}
 	kind, _ := problem.Describe(err)
 	if errors.Is(err, context.Canceled) {
 		err = errors.New("stopped")
@@ -86,16 +90,25 @@ func guarded(work func() (string, error)) (text string, err error) {
 	return work()
 }
 
-// bounded cuts text to a number of bytes, at a line's end if one is near, and says so.
+// bounded cuts text to a number of bytes, and says so.
 func bounded(text string, limit int, rest string) string {
 	if len(text) <= limit {
 		return text
 	}
-	kept := text[:limit]
-	if end := strings.LastIndexByte(kept, '\n'); end > limit/2 {
-		kept = kept[:end]
+	end := cutPoint(text, limit)
+	return fmt.Sprintf("%s\n[Cut here: %s more. For the rest, %s.]", strings.TrimSuffix(text[:end], "\n"), terminal.Bytes(int64(len(text)-end)), rest)
+}
+
+// cutPoint returns where to cut text that is longer than limit: after a line if one is near, else between characters.
+func cutPoint(text string, limit int) int {
+	if end := strings.LastIndexByte(text[:limit], '\n'); end > limit/2 {
+		return end + 1
 	}
-	return fmt.Sprintf("%s\n[Cut here: %s more. For the rest, %s.]", kept, terminal.Bytes(int64(len(text)-len(kept))), rest)
+	end := limit
+	for end > limit-utf8.UTFMax && !utf8.RuneStart(text[end]) {
+		end--
+	}
+	return end
 }
 
 // progressTo tells a client that asked how long work is going. The protocol wants values that only grow.

@@ -78,7 +78,7 @@ func (s Server) caller(toolUse string) (*app.App, error) {
 	if err != nil {
 		return nil, err
 	}
-	return a.InChosenProject()
+	return a.AsCaller(toolUse, s.Client).InChosenProject()
 }
 
 type unclosed struct{ io.Writer }

@@ -1,0 +1,63 @@
+package app
+
+import (
+	"context"
+
+	"checkpoint/internal/store"
+	"checkpoint/internal/timeline"
+)
+
+// GrepRequest is a search of every kept version.
+type GrepRequest struct {
+	Text       string
+	Extended   bool // Text is a regular expression
+	IgnoreCase bool
+	Paths      []string // absolute, or relative to the caller's folder; none means all
+	Limit      int      // the most matches; 0 is all
+}
+
+// Grep searches every kept version, git-ignored and secret files too: it is for the person. The result may be
+// a partial one: see [timeline.Grepped.Err].
+func (a *App) Grep(ctx context.Context, in GrepRequest) (timeline.Grepped, error) {
+	pattern, err := timeline.NewPattern(in.Text, in.Extended, in.IgnoreCase)
+	if err != nil {
+		return timeline.Grepped{}, err
+	}
+	a.catchUp(ctx, recordRequest{})
+	return read(a, func(h *timeline.History) (timeline.Grepped, error) {
+		return h.Grep(ctx, timeline.SearchRequest{Pattern: pattern, Paths: a.pathNames(in.Paths), Limit: in.Limit, Progress: a.Progress})
+	})
+}
+
+// SearchCheckpoints searches one REF, or [AllCheckpoints], for a literal text, at or below a path as steps name
+// it. It does not read a withheld file, since even a hit's name would tell of its content, unless that file is
+// the path itself.
+func (a *App) SearchCheckpoints(ctx context.Context, ref, text, path string) (holdings []timeline.Holding, searched timeline.Searched, err error) {
+	const mostHits, linesAround = 200, 2
+	pattern, err := timeline.NewPattern(text, false, false)
+	if err != nil || ref == AllCheckpoints && !a.Project.HasHistory() {
+		return nil, searched, err
+	}
+	prompted, err := a.NamesSecret(path, ref)
+	if err != nil {
+		return nil, searched, err
+	}
+	secrets := a.Secrets()
+	request := timeline.SearchRequest{Pattern: pattern, Paths: []string{path}, Limit: mostHits, Progress: a.Progress}
+	request.Admit = func(name string, entry store.Entry) bool {
+		return prompted && name == path || secrets.Why(name, entry) == ""
+	}
+	holdings, err = read(a, func(h *timeline.History) (holdings []timeline.Holding, err error) {
+		var moments []timeline.Moment
+		if ref == AllCheckpoints {
+			moments, err = h.CheckpointMoments()
+		} else {
+			moments, err = a.resolve(ctx, h, ref)
+		}
+		if err == nil {
+			holdings, searched, err = h.SearchMoments(ctx, moments, request, linesAround)
+		}
+		return holdings, err
+	})
+	return holdings, searched, err
+}

@@ -1,0 +1,83 @@
+package app
+
+import (
+	"cmp"
+	"context"
+	"path/filepath"
+
+	"checkpoint/internal/problem"
+	"checkpoint/internal/store"
+	"checkpoint/internal/timeline"
+)
+
+// Inspection is a comparison of two states for an agent, who may not see every file.
+type Inspection struct {
+	History  *timeline.History
+	From, To timeline.Moment
+	// File is set if the path names one file, and then holds its two versions even if they are the same.
+	File  *timeline.FileDiff
+	Diffs []timeline.FileDiff
+
+	secrets  *Secrets
+	prompted bool // the person was asked about File
+}
+
+// Withheld says why only the name and size of a file may be shown, or returns "".
+func (i Inspection) Withheld(diff timeline.FileDiff) string {
+	if i.prompted {
+		return ""
+	}
+	return i.secrets.OfDiff(diff)
+}
+
+// Inspect compares two REFs, of which the second defaults to now, at or below a path as steps name it.
+// The history is open during visit.
+func (a *App) Inspect(ctx context.Context, from, to, path string, visit func(Inspection) error) error {
+	h, err := timeline.OpenHistory(a.Project)
+	if err != nil {
+		return err
+	}
+	defer h.Close()
+	moments, err := a.resolve(ctx, h, from, cmp.Or(to, "now"))
+	if err != nil {
+		return err
+	}
+	i := Inspection{History: h, From: moments[0], To: moments[1], secrets: a.Secrets()}
+	var paths []string
+	if path != "" {
+		if i.File, err = i.findFile(path); err != nil {
+			return err
+		}
+		paths = []string{path}
+	}
+	if i.File != nil {
+		i.prompted, err = a.NamesSecret(path, from)
+	} else {
+		i.Diffs, err = h.Compare(i.From, i.To, paths)
+	}
+	if err != nil {
+		return err
+	}
+	return visit(i)
+}
+
+// findFile returns both versions of a file that the older state holds, or nil for a folder.
+func (i Inspection) findFile(path string) (*timeline.FileDiff, error) {
+	was, err := i.History.Find(i.From, path)
+	if err != nil {
+		return nil, err
+	}
+	is, err := i.History.Find(i.To, path)
+	switch {
+	case err != nil:
+		return nil, err
+	case was.HasContent():
+		return &timeline.FileDiff{Change: timeline.Change{PathName: timeline.NamePath(path), Change: store.Modified.String()}, Old: was, New: is}, nil
+	case filepath.IsAbs(path):
+		return nil, problem.New("%s is outside the project, and is not a file that a step saved", path).Hint("give a path relative to %s", i.History.Project.Root)
+	case was.Kind == store.Dir || was.Kind == store.Absent && is.Kind == store.Dir:
+		return nil, nil
+	}
+	_, err = i.History.FindFile(i.From, path)
+	return nil, err
+}
