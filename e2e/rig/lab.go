@@ -178,6 +178,18 @@ func (l *Lab) Plugin() string {
 	return dir
 }
 
+// PluginWithoutMod is [Lab.Plugin] for a client that runs hooks and MCP servers, but no mods.
+func (l *Lab) PluginWithoutMod() string {
+	l.t.Helper()
+	dir := l.Plugin()
+	path := filepath.Join(dir, "hooks", "hooks.json")
+	var hooks object
+	l.must(json.Unmarshal([]byte(l.Read(path)), &hooks))
+	delete(hooks, "modules")
+	l.writeJSON(path, hooks)
+	return dir
+}
+
 // sessionArgs keep the client out of auto mode, which would ask the model to judge each call.
 func sessionArgs(args []string) []string {
 	return append([]string{"--permission-mode", "manual"}, args...)
