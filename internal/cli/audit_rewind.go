@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"fmt"
 	"path/filepath"
 
@@ -18,7 +19,7 @@ func (t auditText) sayRewind() {
 	}
 	for _, point := range rewind.Points[earlier:] {
 		clock := terminal.Clock(point.Time)
-		can = append(can, t.colour.Dim(clock)+"  "+t.fit(terminal.Escape(point.Prompt), auditLabelWidth+len(clock)+2))
+		can = append(can, t.colour.Dim(clock)+"  "+t.fit(cmp.Or(terminal.Escape(point.Prompt), "(no prompt)"), auditLabelWidth+len(clock)+2))
 		for _, part := range [...]struct {
 			label string
 			paths []string

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"fmt"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -74,6 +75,9 @@ func (t auditText) typed(words ...string) string {
 	}
 	for i, word := range words {
 		words[i] = quoted(word)
+		if short := t.shortPath(word); strings.HasPrefix(short, "~/") {
+			words[i] = "~/" + quoted(short[2:])
+		}
 	}
 	return t.colour.Cyan("checkpoint " + strings.Join(words, " "))
 }
@@ -128,7 +132,7 @@ func (t auditText) sayStore() {
 		missing = t.colour.Red(missing)
 	}
 	t.section("Index",
-		fmt.Sprintf("%s (%s with a manifest, tracking %s), %s", terminal.Count(t.SnapshotRecords, "snapshot record"),
+		fmt.Sprintf("%s (%s with a manifest; entries: %s), %s", terminal.Count(t.SnapshotRecords, "snapshot record"),
 			auditNumber(t.SnapshotsWithManifest), auditNumber(t.TrackedEntries), terminal.Count(t.DeltaRecords, "delta")),
 		fmt.Sprintf("backups named by deltas %s, by manifests %s, by nothing %s; %s",
 			auditNumber(t.BackupsNamedByDeltas), auditNumber(t.BackupsNamedByManifests), auditNumber(t.BackupsNamedByNothing), missing))
@@ -157,7 +161,7 @@ func (t auditText) sayCoverage() {
 		fmt.Sprintf("%s with records, %s with a folder, %s with records and no file",
 			terminal.Count(t.SessionsWithRecords, "session"), auditNumber(t.SessionDirs), auditNumber(t.SessionsRecordsOnly)))
 	t.section("Absences",
-		fmt.Sprintf("%s: %s did not exist at first, %s have no other state",
+		fmt.Sprintf("%s: %s absent at first (no backup: it did not exist), %s only ever",
 			terminal.Count(t.TrackedPaths, "tracked path"), auditNumber(t.PathsFirstAbsent), auditNumber(t.PathsOnlyAbsent)))
 	t.section("Scratch", "deltas in temporary folders: "+auditShare(t.DeltasInTemporary, t.DeltaRecords))
 }
@@ -261,11 +265,14 @@ func (t auditText) sayTrouble() {
 		noun  string
 	}{
 		{t.DamagedLines, "damaged line"}, {t.TornTranscripts, "unfinished last line"}, {t.Unreadable, "unreadable path"},
-		{t.UnsafeNames, "unsafe backup name"}, {t.UnplacedEntries, "pathless record"}, {t.OtherFiles, "stray file"}, {t.RepeatedCalls, "fork-repeated call"},
+		{t.UnsafeNames, "unsafe backup name"}, {t.UnplacedEntries, "pathless record"}, {t.OtherFiles, "stray file"},
 	} {
 		if kind.count > 0 {
 			counts = append(counts, terminal.Count(kind.count, kind.noun))
 		}
+	}
+	if t.RepeatedCalls > 0 {
+		counts = append(counts, terminal.Count(t.RepeatedCalls, "call")+" repeated by forks")
 	}
 	for _, repository := range t.Repositories {
 		if repository.Error != "" {
@@ -300,7 +307,7 @@ func (t auditText) sayNext() {
 func (t auditText) projectMostAtRisk() (root string) {
 	atRisk := map[string]int{}
 	for _, sweep := range t.Clock.Sweeps {
-		if sweep.Project != t.app.Settings.UserHome {
+		if _, err := os.Stat(sweep.Project); err == nil && sweep.Project != t.app.Settings.UserHome {
 			atRisk[sweep.Project] += sweep.AtRisk
 		}
 		if atRisk[sweep.Project] > atRisk[root] {

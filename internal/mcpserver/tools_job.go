@@ -105,7 +105,7 @@ func jobTailTool() tool {
 		case output.Text == "":
 			return text + "It has written nothing.", nil
 		case output.Truncated && output.Log != "":
-			text += "[Earlier output is left out: ask for more lines, or read the unmasked log, " + terminal.Escape(output.Log) + "]\n"
+			text += "[Earlier output is left out: ask for more lines. The raw log is " + terminal.Escape(output.Log) + "]\n"
 		case output.Truncated:
 			text += "[Earlier output is left out: ask for more lines]\n"
 		}

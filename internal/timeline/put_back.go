@@ -3,6 +3,7 @@ package timeline
 import (
 	"context"
 	"errors"
+	"os"
 	"path/filepath"
 
 	"checkpoint/internal/problem"
@@ -52,6 +53,9 @@ func (t *Timeline) putBack(ctx context.Context, request PutBackRequest, progress
 		return Reversed{}, problem.New("nothing was changed: %s is a symbolic link now", name).Hint(printIt)
 	default:
 	}
+	if above := nearestExisting(filepath.Dir(abs)); above != nil && !above.IsDir() {
+		return Reversed{}, problem.New("nothing was changed: %s, on the way to %s, is not a folder now", above.Name(), name).Hint(printIt)
+	}
 	was, target, err := t.storeForeign(ctx, request.File)
 	if err != nil {
 		return Reversed{}, err
@@ -64,6 +68,14 @@ func (t *Timeline) putBack(ctx context.Context, request PutBackRequest, progress
 	return t.carryOut(ctx, p, present, reversal{progress: progress, overwrites: true, Reversal: store.Reversal{
 		Kind: store.RestoreStep, Session: request.Session, Target: target, Finish: request.Finish,
 	}})
+}
+
+func nearestExisting(path string) os.FileInfo {
+	info, err := os.Lstat(path)
+	if err != nil && path != filepath.Dir(path) {
+		return nearestExisting(filepath.Dir(path))
+	}
+	return info
 }
 
 // presentOf returns what a path is now. If the snapshot does not cover it, it is captured for the plan.
