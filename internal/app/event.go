@@ -40,11 +40,7 @@ type eventRequest struct {
 
 // isCommand reports whether the event is a prompt that is meant for us, and so starts no turn.
 func (in eventRequest) isCommand() bool {
-	if in.Event.Name != claude.UserPromptSubmit {
-		return false
-	}
-	kind := task.ReadPrompt(in.Event)
-	return kind == task.Command || kind == task.PauseWord
+	return in.Event.Name == claude.UserPromptSubmit && task.ReadPrompt(in.Event).IsForUs()
 }
 
 func (in eventRequest) caller() timeline.Caller {

@@ -34,7 +34,7 @@ func heldAnswer(state gate.State) claude.Answer {
 // HoldBlindly is the answer to an event that could not be handled, or not even read: a paused session's call is held.
 func HoldBlindly(env config.Env, event claude.Event) claude.Answer {
 	settings, err := config.Load(env)
-	if err != nil || event.Name != claude.PreToolUse && event.Name != "" {
+	if err != nil || event.Name != claude.PreToolUse {
 		return claude.Answer{} // with no state folder there is no pause
 	}
 	g := gate.In(settings.Home)

@@ -18,7 +18,7 @@ func (c *invocation) hookCommand() *cobra.Command {
 		Long:  "Handle one Claude Code hook event from standard input. The plugin runs this. It always exits 0.",
 		// Wrong usage would exit 2, which denies the agent's call.
 		FParseErrWhitelist: cobra.FParseErrWhitelist{UnknownFlags: true},
-		Run:                func(*cobra.Command, []string) { hook.Run(c.Stdin, c.out, c.Stderr, c.Env) },
+		Run:                func(*cobra.Command, []string) { hook.Run(c.Stdin, c.out, c.Stderr, c.Env, Slash) },
 	}
 }
 

@@ -15,7 +15,7 @@ var _ = register((*invocation).statusCommand)
 func (c *invocation) statusCommand() *cobra.Command {
 	return &cobra.Command{
 		Use:   "status",
-		Short: "Show what is protected here, and what is not",
+		Short: "Show what is protected here, and the sessions, jobs and tasks",
 		Args:  cobra.NoArgs,
 		RunE: c.run(func(ctx context.Context, a *app.App, _ []string) error {
 			status, err := a.Status(ctx)
@@ -41,6 +41,7 @@ func (c *invocation) sayStatus(s app.Status) {
 			[]string{"Disk", fmt.Sprintf("%s of %s, in %s", terminal.Bytes(s.Size), terminal.Bytes(s.Budget), terminal.Escape(s.HistoryDir))},
 			[]string{"Recorder", describeRecorder(s.Recorder)})
 	}
+	rows = append(rows, c.taskStatusRows(s.TaskStatus)...)
 	for _, row := range rows {
 		row[0] = c.colour.Dim(row[0])
 	}
@@ -49,6 +50,7 @@ func (c *invocation) sayStatus(s app.Status) {
 		c.say("\nLeft out (see checkpoint ignore):")
 		c.saySkips("  ", s.Skipped, 6)
 	}
+	c.sayTaskStatus(s.TaskStatus, s.Project)
 	if s.Unfinished != "" {
 		c.say("\n%s", c.colour.Yellow(sentence(terminal.Escape(s.Unfinished))))
 	}

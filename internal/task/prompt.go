@@ -22,6 +22,15 @@ const (
 	PauseWord  PromptKind = "pause"
 )
 
+// IsForUs reports whether we answer such a prompt ourselves.
+func (kind PromptKind) IsForUs() bool { return kind == Command || kind == PauseWord }
+
+// AsksToPause reports whether a prompt is the word or the command.
+func AsksToPause(event claude.Event) bool {
+	kind := ReadPrompt(event)
+	return kind == PauseWord || kind == Command && strings.Fields(event.Prompt)[0][len("/check:"):] == "pause"
+}
+
 // ReadPrompt judges a prompt by its text alone. [Keeper.Record] also knows what the mod has
 // marked and what the agent has scheduled.
 func ReadPrompt(event claude.Event) PromptKind {
@@ -69,7 +78,7 @@ func (r *recording) noteScheduled() {
 
 func (r *recording) prompt() {
 	kind, text := r.result.Prompt, kept(r.event.Prompt, maxPrompt)
-	if kind == Command || kind == PauseWord {
+	if kind.IsForUs() {
 		return
 	}
 	if r.result.Resumed {

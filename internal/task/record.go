@@ -112,7 +112,7 @@ func (k *Keeper) Record(event claude.Event, facts Facts) (Result, error) {
 
 func (r *recording) due() bool {
 	return r.session.Owed != "" && r.working() && !r.result.Paused && r.event.Agent == "" &&
-		claude.CarriesContext(r.event.Name) && r.result.Prompt != Command && r.result.Prompt != PauseWord
+		claude.CarriesContext(r.event.Name) && !r.result.Prompt.IsForUs()
 }
 
 func (r *recording) run() {

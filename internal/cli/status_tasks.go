@@ -1,0 +1,93 @@
+package cli
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"checkpoint/internal/app"
+	"checkpoint/internal/task"
+	"checkpoint/internal/terminal"
+)
+
+// taskStatusRows are the lines of the status table that say whether anything is held or failing.
+func (c *invocation) taskStatusRows(s app.TaskStatus) (rows [][]string) {
+	if s.PausedAll {
+		rows = append(rows, []string{"Pause", c.colour.Yellow("all sessions are paused") + "; checkpoint resume all lifts it"})
+	}
+	if s.JournalFault != "" {
+		rows = append(rows, []string{"Journal", c.colour.Red("FAILED") + ", so calls go ahead unrecorded: " + terminal.Escape(s.JournalFault)})
+	}
+	return rows
+}
+
+func (c *invocation) sayTaskStatus(s app.TaskStatus, project string) {
+	if len(s.Sessions) > 0 {
+		c.say("\nSessions:")
+		var rows [][]string
+		for _, session := range s.Sessions {
+			rows = append(rows, c.sessionRow(session, project))
+		}
+		terminal.Table(c.out, "  ", rows)
+	}
+	if len(s.Jobs) > 0 {
+		c.say("\nJobs:")
+		var rows [][]string
+		for _, j := range s.Jobs {
+			rows = append(rows, []string{c.colour.Cyan(terminal.Escape(j.ID)), terminal.Escape(j.Name), c.paintJobStatus(j)})
+		}
+		terminal.Table(c.out, "  ", rows)
+	}
+	if len(s.Tasks) > 0 {
+		c.sayUnfinishedTasks(s.Tasks)
+	}
+	if s.Own != nil {
+		const mostLines = 20
+		lines := strings.Split(terminal.EscapeLines(s.Own.Text()), "\n")
+		if c.say("\n%s", strings.Join(lines[:min(len(lines), mostLines)], "\n")); len(lines) > mostLines {
+			c.say("… %s has the rest.", c.colour.Cyan("checkpoint summary "+s.Own.ID))
+		}
+	}
+}
+
+func (c *invocation) sessionRow(session app.SessionStatus, project string) []string {
+	state := c.colour.Green("running")
+	switch {
+	case session.Fault != "":
+		state = c.colour.Red("held") + ": " + terminal.Escape(session.Fault)
+	case session.Paused:
+		state = c.colour.Yellow("paused") + " " + terminal.Ago(session.Since)
+	}
+	var notes []string
+	if session.Task != "" {
+		notes = append(notes, "task "+session.Task)
+	}
+	if session.PID != 0 {
+		notes = append(notes, fmt.Sprint("pid ", session.PID))
+	}
+	if session.Project != project {
+		notes = append(notes, "in "+terminal.Escape(session.Project))
+	}
+	if session.Caller {
+		notes = append(notes, "this session")
+	}
+	return []string{c.colour.Cyan(shortSession(session.Session)), state, strings.Join(notes, ", ")}
+}
+
+// sayUnfinishedTasks shows the newest few, and every interrupted one.
+func (c *invocation) sayUnfinishedTasks(tasks []task.Listed) {
+	const newest = 5
+	var shown []task.Listed
+	for i, t := range tasks {
+		if i < newest || t.State == task.Interrupted {
+			shown = append(shown, t)
+		}
+	}
+	c.say("\nUnfinished tasks:")
+	if c.sayTaskTable("  ", shown, false); len(shown) < len(tasks) {
+		c.say("  and %d more: %s", len(tasks)-len(shown), c.colour.Cyan("checkpoint tasks"))
+	}
+	if i := slices.IndexFunc(shown, func(t task.Listed) bool { return t.State == task.Interrupted }); i >= 0 {
+		c.say("  To go on: %s, or in a session %s", c.colour.Cyan("claude --resume "+quoted(shown[i].Sessions[0])), c.colour.Cyan("/check:resume "+shown[i].ID))
+	}
+}
