@@ -41,10 +41,16 @@ func Open(path string, migrations []string) (*DB, error) {
 		_ = db.Close()
 		return nil, fmt.Errorf("open %s: %w", path, err)
 	}
+	// The driver makes these with the umask's mode. They last while any connection is open, in a private folder.
+	for _, suffix := range []string{"-wal", "-shm"} {
+		if info, err := os.Stat(path + suffix); err == nil && info.Mode().Perm()&^safefile.FileMode != 0 {
+			_ = os.Chmod(path+suffix, safefile.FileMode)
+		}
+	}
 	return db, nil
 }
 
-// createPrivately makes the file ourselves, because SQLite gives its side files the mode of the main one.
+// createPrivately makes the file ourselves, because the driver would give it the umask's mode.
 func createPrivately(path string) error {
 	if _, err := os.Stat(path); err == nil {
 		return nil

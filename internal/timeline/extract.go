@@ -64,6 +64,6 @@ func (h *History) Extract(ctx context.Context, moment Moment, request RestoreReq
 		}
 		p.noteFailures(failures)
 	}
-	p.report.Changes = p.changes(p.history.locate)
+	p.report.Changes = p.changes()
 	return p.report, nil
 }

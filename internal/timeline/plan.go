@@ -250,13 +250,13 @@ func nameSome(paths []string) string {
 	return strings.Join(paths, ", ")
 }
 
-// changes lists the edits as a step would. base is the folder that their paths are named from.
-func (p *plan) changes(locate func(abs string) string) []Change {
+// changes lists the edits as a step would.
+func (p *plan) changes() []Change {
 	var deltas []store.Delta
 	for _, edit := range p.sortedEdits() {
 		// The folders above the project, which a restore of a deleted one makes, are no news.
-		if name := locate(edit.Path); name != "" && !(filepath.IsAbs(name) && store.Within(p.history.root(), edit.Path)) {
-			deltas = append(deltas, store.Delta{Path: name, Old: edit.From, New: edit.To})
+		if !store.Within(p.history.root(), edit.Path) {
+			deltas = append(deltas, store.Delta{Path: p.history.locate(edit.Path), Old: edit.From, New: edit.To})
 		}
 	}
 	return ViewChanges(listChanges(deltas))

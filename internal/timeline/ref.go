@@ -104,7 +104,7 @@ const MaxNameLength = 200
 
 // CheckName refuses a checkpoint name that could be mistaken for another kind of REF or for a flag.
 func CheckName(name string) error {
-	why := ""
+	var why string
 	switch {
 	case strings.TrimSpace(name) == "":
 		why = "it is empty"

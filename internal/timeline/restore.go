@@ -93,7 +93,7 @@ func restoreCommand(request RestoreRequest, moment Moment) string {
 	}
 	words := []string{"checkpoint", "restore"}
 	for _, word := range append([]string{ref}, request.Paths...) {
-		if quoted, err := syntax.Quote(word, syntax.LangBash); err == nil && strings.Trim(word, "@before0123456789") != "" {
+		if quoted, err := syntax.Quote(word, syntax.LangBash); err == nil && !strings.HasPrefix(word, "before@") {
 			word = quoted
 		}
 		words = append(words, word)

@@ -57,7 +57,7 @@ func (t *Timeline) carryOut(ctx context.Context, p *plan, present *draft, r reve
 		return Reversed{}, err
 	}
 	p.guardDatabases()
-	if p.report.Changes = p.changes(t.locate); p.report.DryRun || len(p.edits) == 0 && r.Kind == store.RestoreStep {
+	if p.report.Changes = p.changes(); p.report.DryRun || len(p.edits) == 0 && r.Kind == store.RestoreStep {
 		return p.report, nil
 	}
 	if err := t.healDisplaced(ctx, p); err != nil {
@@ -247,7 +247,7 @@ func (t *Timeline) recordReversal(ctx context.Context, p *plan, r reversal, pres
 		return err
 	}
 	p.report.Step, p.report.TakeBack = step.Number, fmt.Sprintf("before@%d", step.Number)
-	p.report.Changes = p.changes(t.locate)
+	p.report.Changes = p.changes()
 	return nil
 }
 

@@ -153,7 +153,8 @@ func (u *undoPlan) takeBackStep(step store.Step) error {
 		return err
 	}
 	deltas = append(deltas, captured...)
-	for i, delta := range append(deltas, u.restOfDatabases(step, deltas)...) {
+	rest := u.wholeDatabases(step, deltas)
+	for i, delta := range append(deltas, rest...) {
 		if delta.Old.Kind == store.Dir {
 			u.folderModes[h.abs(delta.Path)] = delta.Old.Mode
 		}
@@ -162,32 +163,6 @@ func (u *undoPlan) takeBackStep(step store.Step) error {
 		}
 	}
 	return nil
-}
-
-// restOfDatabases returns the files that a step did not change, of each database that it did: a log from
-// one moment must never be paired with a database from another.
-func (u *undoPlan) restOfDatabases(step store.Step, deltas []store.Delta) (rest []store.Delta) {
-	seen := make(map[string]bool, len(deltas))
-	for _, d := range deltas {
-		seen[d.Path] = true
-	}
-	before := u.history.Store.Finder(step.Before)
-	for _, d := range deltas {
-		base := worktree.DatabaseOf(d.Path)
-		abs := u.history.abs(base)
-		if !altersFiles(d) || d.Old.Kind == store.Dir || d.New.Kind == store.Dir || withinAny(abs, u.targets) {
-			continue
-		}
-		if log, _ := u.snapshot.Find(base + "-wal"); base == d.Path && log.Kind == store.Absent || !worktree.IsDatabase(abs) {
-			continue
-		}
-		for _, member := range worktree.DatabaseFiles(base) {
-			if entry, err := before.Find(member); !seen[member] && err == nil {
-				seen[member], rest = true, append(rest, store.Delta{Path: member, Old: entry, New: entry})
-			}
-		}
-	}
-	return rest
 }
 
 // current returns what a path is now, and what the plan so far makes of it.

@@ -104,13 +104,16 @@ func (a Applier) Apply(ctx context.Context, edits []Edit) ([]Failure, error) {
 // makeFreeFolders makes the folders that displace nothing, so that most files are staged where they will stay.
 func (a *application) makeFreeFolders() {
 	for _, edit := range a.edits {
-		if edit.To.Kind == store.Dir && edit.From.Kind == store.Absent && a.dirs.in(edit.Path, makeFolder) == nil {
+		if edit.To.Kind == store.Dir && edit.From.Kind == store.Absent && a.makeFolder(edit) == nil {
 			a.created = append(a.created, edit.Path)
 		}
 	}
 }
 
-func makeFolder(dir *os.Root, name string) error { return dir.Mkdir(name, 0o700) }
+// makeFolder comes as near to the final mode as filling the folder allows, in case we are killed before setting it.
+func (a *application) makeFolder(edit Edit) error {
+	return a.dirs.in(edit.Path, func(dir *os.Root, name string) error { return dir.Mkdir(name, fileMode(edit.To.Mode).Perm()|0o700) })
+}
 
 func (a *application) stageAll(ctx context.Context) error {
 	var total int64
@@ -213,7 +216,7 @@ func (a *application) commit() {
 		case a.failed[i] != nil:
 		case edit.To.Kind == store.Dir:
 			if _, err := a.dirs.open(edit.Path); err != nil {
-				a.failed[i] = a.dirs.in(edit.Path, makeFolder)
+				a.failed[i] = a.makeFolder(edit)
 			}
 		case edit.To.HasContent():
 			if a.failed[i] = a.replace(edit, a.staged[i]); a.failed[i] == nil {

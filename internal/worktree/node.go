@@ -16,7 +16,7 @@ type node struct {
 	stamp  uint64  // of the file as it was last read or passed over; 0 if that cannot be trusted
 	onDisk int64   // a file's size, whether or not it was saved
 	marks  mark
-	churn  uint8 // how many reads in a row found the file changed
+	churn  uint8 // how often the file has changed since a fresh scan last found it at rest
 }
 
 type mark uint8

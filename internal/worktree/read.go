@@ -233,9 +233,9 @@ func (w *worker) readFile(f file) (before, after status, err error) {
 	if err != nil {
 		return before, after, err
 	}
-	if f.Kind != store.File || f.ID == entry.ID && !f.Has(store.Stale) {
+	if f.Kind != store.File {
 		f.churn = 0
-	} else if f.churn < math.MaxUint8 {
+	} else if f.ID != entry.ID && f.churn < math.MaxUint8 {
 		f.churn++
 	}
 	entry.Name, entry.Flags = f.Name, f.Flags&store.Ignored

@@ -307,6 +307,9 @@ func (w *walker) examineFile(n *node, s status, at place, in *scope) {
 	n.onDisk = s.size
 
 	changed := n.stamp != s.stamp() || at.hint != nil && at.hint.written
+	if at.fresh && !changed {
+		n.churn = 0
+	}
 	switch {
 	case n.skippedFor(store.Bulk) && n.is(bulky) && s.size > 0:
 		// It stays out until the bulk is weighed again.

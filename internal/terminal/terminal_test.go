@@ -1,0 +1,30 @@
+package terminal
+
+import (
+	"strings"
+	"testing"
+)
+
+func TestEscape(t *testing.T) {
+	for text, want := range map[string]string{
+		"plain 报告 🎉": "plain 报告 🎉", "a\nb\tc\r": `a\nb\tc\r`, "\x1b[2J": `\x1b[2J`, "bad\xff": `bad\xff`, "\u009b": `\u009b`, "a\u202eb": `a\u202eb`,
+	} {
+		if got := Escape(text); got != want {
+			t.Errorf("%q: got %s", text, got)
+		}
+	}
+}
+
+func TestTableAlignsWideAndColouredText(t *testing.T) {
+	var out strings.Builder
+	Table(&out, "", [][]string{{"报告", "a"}, {Palette(true).Red("x"), "b"}, {"e\u0301", "c"}})
+	if want := "报告  a\n\x1b[31mx\x1b[0m     b\ne\u0301     c\n"; out.String() != want {
+		t.Errorf("got %q", out.String())
+	}
+}
+
+func TestClip(t *testing.T) {
+	if got := Clip("报告报告", 5) + Clip("short", 5); got != "报告…short" {
+		t.Errorf("got %s", got)
+	}
+}

@@ -1,0 +1,149 @@
+package timeline
+
+import (
+	"crypto/sha256"
+	"encoding/binary"
+	"hash"
+	"maps"
+
+	"checkpoint/internal/store"
+	"checkpoint/internal/worktree"
+)
+
+// wholeDatabases extends a step's deltas to every file of each database that it changed: a log from one moment
+// must never be paired with a database from another. It returns the added deltas apart.
+func (u *undoPlan) wholeDatabases(step store.Step, deltas []store.Delta) (rest []store.Delta) {
+	position := make(map[string]int, len(deltas))
+	for i, d := range deltas {
+		position[d.Path] = i
+	}
+	before, after := u.history.Store.Finder(step.Before), u.history.Store.Finder(step.After)
+	seen := map[string]bool{}
+	for _, d := range deltas {
+		base := worktree.DatabaseOf(d.Path)
+		abs := u.history.abs(base)
+		if seen[base] || !altersFiles(d) || d.Old.Kind == store.Dir || d.New.Kind == store.Dir || withinAny(abs, u.targets) {
+			continue
+		}
+		if log, _ := u.snapshot.Find(base + "-wal"); base == d.Path && log.Kind == store.Absent || !worktree.IsDatabase(abs) {
+			continue
+		}
+		seen[base] = true
+		untouched := u.onlyCheckpointed(base, after)
+		for _, member := range worktree.DatabaseFiles(base) {
+			whole := store.Delta{Path: member}
+			whole.Old, _ = before.Find(member) // the diff has just read these trees
+			if whole.New, _ = after.Find(member); untouched {
+				_, whole.New, _ = u.current(u.history.abs(member))
+			}
+			if i, changed := position[member]; changed {
+				deltas[i] = whole
+			} else {
+				rest = append(rest, whole)
+			}
+		}
+	}
+	return rest
+}
+
+// onlyCheckpointed reports whether a database still holds what it did after a step, though its files may differ:
+// closing it moves the log into the database, which is no later work.
+func (u *undoPlan) onlyCheckpointed(base string, after *store.Finder) bool {
+	var then, now [2]store.Entry
+	for i, name := range []string{base, base + "-wal"} {
+		then[i], _ = after.Find(name)
+		_, now[i], _ = u.current(u.history.abs(name))
+	}
+	if then[0].Same(now[0]) && then[1].Same(now[1]) {
+		return false // nothing needs explaining
+	}
+	was, known := u.history.databaseSum(then[0], then[1])
+	is, alsoKnown := u.history.databaseSum(now[0], now[1])
+	return known && alsoKnown && was == is
+}
+
+// databaseSum returns the SHA-256 that a database would have once its log was moved into it.
+func (h *History) databaseSum(database, log store.Entry) (sum store.ID, known bool) {
+	if database.Kind != store.File || database.Has(store.Stale) || log.Kind == store.Skipped || log.Size > MaxTextSize {
+		return sum, false
+	}
+	if log.Kind != store.File {
+		return database.ID, true
+	}
+	data, err := h.Store.Read(log.ID)
+	replay := replayLog(data)
+	if err != nil || replay.pageCount == 0 {
+		return database.ID, err == nil
+	}
+	if h.Store.Copy(replay, database.ID) != nil || replay.pageCount > replay.done+int64(len(replay.pages)) {
+		return sum, false
+	}
+	for replay.done < replay.pageCount {
+		_, _ = replay.Write(make([]byte, replay.pageSize-len(replay.page)))
+	}
+	return store.ID(replay.sum.Sum(nil)), true
+}
+
+// logReplay hashes the database that is written to it, with a log's committed pages in place of its own.
+type logReplay struct {
+	pages           map[int64][]byte
+	pageSize        int
+	pageCount, done int64
+	page            []byte
+	sum             hash.Hash
+}
+
+// replayLog reads a write-ahead log as SQLite recovers one: up to the last commit before a frame that is
+// from an earlier round, or that fails the running checksum.
+func replayLog(log []byte) *logReplay {
+	const headerSize, frameHeaderSize = 32, 24
+	replay := &logReplay{pages: map[int64][]byte{}, sum: sha256.New()}
+	if len(log) < headerSize {
+		return replay
+	}
+	var order binary.ByteOrder = binary.LittleEndian
+	if log[3]&1 == 1 {
+		order = binary.BigEndian
+	}
+	var first, second uint32
+	add := func(data []byte) {
+		for ; len(data) >= 8; data = data[8:] {
+			first += order.Uint32(data) + second
+			second += order.Uint32(data[4:]) + first
+		}
+	}
+	add(log[:24])
+	number := binary.BigEndian.Uint32
+	replay.pageSize = int(number(log[8:]))
+	uncommitted := map[int64][]byte{}
+	for rest := log[headerSize:]; replay.pageSize > 0 && len(rest)-frameHeaderSize >= replay.pageSize; rest = rest[frameHeaderSize+replay.pageSize:] {
+		page := rest[frameHeaderSize:][:replay.pageSize]
+		add(rest[:8])
+		add(page)
+		if string(rest[8:16]) != string(log[16:24]) || number(rest[16:]) != first || number(rest[20:]) != second {
+			break
+		}
+		if uncommitted[int64(number(rest))] = page; number(rest[4:]) != 0 {
+			maps.Copy(replay.pages, uncommitted)
+			clear(uncommitted)
+			replay.pageCount = int64(number(rest[4:]))
+		}
+	}
+	return replay
+}
+
+func (r *logReplay) Write(data []byte) (int, error) {
+	for rest := data; len(rest) > 0 && r.done < r.pageCount; {
+		n := min(len(rest), r.pageSize-len(r.page))
+		if r.page, rest = append(r.page, rest[:n]...), rest[n:]; len(r.page) < r.pageSize {
+			break
+		}
+		r.done++
+		if newer, logged := r.pages[r.done]; logged {
+			copy(r.page, newer)
+		}
+		r.sum.Write(r.page)
+		r.page = r.page[:0]
+	}
+	return len(data), nil
+}
