@@ -80,7 +80,7 @@ func collectForeign(h *timeline.History, request task.Request, judge func(sessio
 				case change.Flags&store.Folder != 0:
 				case known == nil && author != task.Ours:
 					byPath[change.Path] = &foreignChange{
-						Change:  task.Change{Path: change.Path, Change: string(change.Kind), Step: step.Number, Uncertain: author == task.Perhaps},
+						Change:  task.Change{Path: change.Path, Change: change.Kind.String(), Step: step.Number, Uncertain: author == task.Perhaps},
 						ignored: change.Flags&store.Ignored != 0, renamed: change.Other != "", before: step.Before, after: step.After,
 					}
 					found = append(found, byPath[change.Path])
@@ -121,12 +121,12 @@ func (c *foreignChange) compare(h *timeline.History, secrets *Secrets, withDiff 
 	case before.Same(after):
 		return false
 	case !before.HasContent():
-		c.Change.Change, before = string(store.Added), store.Entry{}
+		c.Change.Change, before = store.Added.String(), store.Entry{}
 	case !after.HasContent():
-		c.Change.Change = string(store.Deleted)
+		c.Change.Change = store.Deleted.String()
 		return true
 	default:
-		c.Change.Change = string(store.Modified)
+		c.Change.Change = store.Modified.String()
 	}
 	diff := timeline.FileDiff{Change: timeline.Change{PathName: timeline.NamePath(c.Path)}, Old: before, New: after}
 	if !withDiff || c.ignored || c.renamed || max(before.Size, after.Size) > reconcileDiffSize || secrets.OfDiff(diff) != "" {
