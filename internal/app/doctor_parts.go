@@ -166,7 +166,7 @@ func (a *App) checkJournal(context.Context) (findings []Finding) {
 	case !exists:
 		findings = sound("no session has been recorded yet")
 	default:
-		findings = sound("sound")
+		findings = sound("readable and whole")
 	}
 	for _, path := range k.Journal.Damaged() {
 		findings = append(findings, worthKnowing("a damaged journal was set aside as "+path, "delete it unless you want to salvage it")...)

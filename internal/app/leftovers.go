@@ -21,9 +21,11 @@ func (a *App) sessionFolders() []string {
 // filesOfSessions returns the small files and folders that sessions may have left beside the journal.
 func (a *App) filesOfSessions(sessions []string) (paths []string) {
 	for _, session := range sessions {
-		name, fault := contextFileName(session), filepath.Join(a.Settings.Home, "faults", project.FileName(session, a.Settings.Home+session))
-		paths = append(paths, project.SessionNote(a.Settings, session), fault+faultSuffix, fault+unprotectedSuffix,
-			a.contextPath("due", name), a.contextPath("held", name), a.contextPath("mods", name))
+		name := contextFileName(session)
+		paths = append(paths, project.SessionNote(a.Settings, session), a.contextPath("due", name), a.contextPath("held", name), a.contextPath("mods", name))
+		for _, place := range faultNotesOf(a.Settings, session) {
+			paths = append(paths, place+faultSuffix, place+unprotectedSuffix, place+journalSuffix)
+		}
 	}
 	return paths
 }
@@ -33,7 +35,7 @@ func (a *App) filesOfOtherSessions(except []string) (paths []string) {
 	needed := a.filesOfSessions(except)
 	for _, dir := range a.sessionFolders() {
 		for _, path := range contextFilesIn(dir) {
-			name := strings.TrimSuffix(strings.TrimSuffix(filepath.Base(path), faultSuffix), unprotectedSuffix)
+			name := strings.TrimSuffix(filepath.Base(path), filepath.Ext(path))
 			if project.IsFileName(name) && !slices.Contains(needed, path) {
 				paths = append(paths, path)
 			}

@@ -90,7 +90,7 @@ func (a *App) whatIsNeeded(k *task.Keeper, plan task.Plan, running []job.Job) (s
 		doomed := idsOfTasks(plan.Tasks)
 		for _, session := range tx.Sessions() {
 			if !slices.Contains(doomed, session.Task) && !slices.Contains(plan.Sessions, session.ID) {
-				needed.sessions, needed.projects[session.Project] = append(needed.sessions, session.ID), forSession
+				needed.sessions, needed.projects[session.Project] = append(needed.sessions, session.ID), cmp.Or(needed.projects[session.Project], forSession)
 			}
 		}
 	})

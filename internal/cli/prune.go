@@ -3,6 +3,8 @@ package cli
 import (
 	"context"
 	"errors"
+	"slices"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -35,7 +37,8 @@ func (c *invocation) pruneCommand() *cobra.Command {
 func (c *invocation) sayPruned(report app.PruneReport) {
 	var rows [][]string
 	for _, p := range report.Projects {
-		what := terminal.Count(p.Steps, "step") + ", " + terminal.Count(p.Checkpoints, "checkpoint") + ", " + terminal.Count(p.Artifacts, "artifact folder")
+		counts := withCountRow(withCountRow(withCountRow(nil, p.Steps, "step", ""), p.Checkpoints, "checkpoint", ""), p.Artifacts, "artifact folder", "")
+		what := strings.Join(slices.Concat(counts...), ", ")
 		if p.Expired {
 			what = "all: its folder is gone and its history has expired"
 		}

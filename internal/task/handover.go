@@ -166,8 +166,19 @@ func (h Handover) validateStates() error {
 	if len(h.States) > MaxStates {
 		return fmt.Errorf("it has %d states of the files, and the most is %d", len(h.States), MaxStates)
 	}
-	var files, size int64
-	for state, whole := range h.Expanded() {
+	var files, size, stateSize int64
+	sizes := map[string]int64{}
+	note := func(changed []BundleFile) {
+		for _, file := range changed {
+			stateSize -= sizes[file.Name()]
+			if sizes[file.Name()] = 0; file.Content != nil {
+				sizes[file.Name()] = int64(len(file.Content.Text) + len(file.Content.Base64))
+			}
+			stateSize += sizes[file.Name()]
+		}
+	}
+	note(h.Files)
+	for _, state := range slices.Backward(h.States) {
 		if err := validateFiles(state.Changed); err != nil {
 			return err
 		}
@@ -176,12 +187,12 @@ func (h Handover) validateStates() error {
 				return fmt.Errorf("%q: it is not a plain path inside the project", line(name, 200))
 			}
 		}
-		for _, file := range whole {
-			if files++; file.Content != nil {
-				size += int64(len(file.Content.Text) + len(file.Content.Base64))
-			}
+		for _, absent := range state.Absent {
+			stateSize -= sizes[absent.Name()]
+			delete(sizes, absent.Name())
 		}
-		if files > maxExpandedFiles || size > maxExpandedBytes {
+		note(state.Changed)
+		if files, size = files+int64(len(sizes)), size+stateSize; files > maxExpandedFiles || size > maxExpandedBytes {
 			return fmt.Errorf("its states add up to more than %d files or %d GB", maxExpandedFiles, maxExpandedBytes>>30)
 		}
 	}
