@@ -161,7 +161,7 @@ func (t auditText) sayCoverage() {
 		fmt.Sprintf("%s with records, %s with a folder, %s with records and no file",
 			terminal.Count(t.SessionsWithRecords, "session"), auditNumber(t.SessionDirs), auditNumber(t.SessionsRecordsOnly)))
 	t.section("Absences",
-		fmt.Sprintf("%s: %s absent at first (no backup: it did not exist), %s only ever",
+		fmt.Sprintf("%s: %s did not exist at first, %s only ever absent",
 			terminal.Count(t.TrackedPaths, "tracked path"), auditNumber(t.PathsFirstAbsent), auditNumber(t.PathsOnlyAbsent)))
 	t.section("Scratch", "deltas in temporary folders: "+auditShare(t.DeltasInTemporary, t.DeltaRecords))
 }
