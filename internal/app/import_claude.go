@@ -180,7 +180,9 @@ func importedVersion(name string, v audit.Version) timeline.ImportedFile {
 
 // ImportedVersions returns the imported checkpoints that hold a file at or below a path, oldest first.
 func (a *App) ImportedVersions(path string) ([]timeline.ImportedVersions, error) {
-	found, err := read(a, func(h *timeline.History) ([]timeline.ImportedVersions, error) { return h.ImportedVersions(a.PathName(path)) })
+	found, err := read(a, func(h *timeline.History) ([]timeline.ImportedVersions, error) {
+		return h.ImportedVersions(a.PathName(path))
+	})
 	if errors.Is(err, timeline.ErrNoHistory) {
 		return nil, nil
 	}

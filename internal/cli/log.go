@@ -51,9 +51,9 @@ func (c *invocation) logCommand() *cobra.Command {
 		} else if !limited && request.Limit > 0 {
 			imported = imported[:min(len(imported), room)]
 		}
-		entries := make([]logEntry, len(steps))
-		for i, step := range steps {
-			entries[i].Step = step
+		entries := make([]logEntry, 0, len(steps)+len(imported))
+		for _, step := range steps {
+			entries = append(entries, logEntry{Step: step})
 		}
 		return c.report(append(entries, imported...), func() {
 			if len(steps) > 0 || len(imported) == 0 {
