@@ -94,6 +94,7 @@ func HandleEvent(ctx context.Context, env config.Env, transport Transport, event
 	switch in.Held = event.Name == claude.PreToolUse && a.holds(state, event); {
 	case in.Held:
 		a.sendEvent(ctx, in, received.Add(briefWait))
+		a.relayPause(ctx)
 		return heldAnswer(state)
 	case in.isCommand():
 		a.sendEvent(ctx, in, received.Add(briefWait))

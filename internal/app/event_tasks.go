@@ -67,6 +67,21 @@ func (a *App) holds(state gate.State, event claude.Event) bool {
 	return state.Paused && !task.AllowedWhilePaused(event, a.Project.Root)
 }
 
+// relayPause tells the gateway of a pause that may have come from a terminal, which it does not serve.
+// It acts only once on each pause.
+func (a *App) relayPause(ctx context.Context) {
+	jobs, _ := job.NewManager(a.Settings).Recorded(job.Filter{Project: a.Project.Root}) // the pause itself has reported such a fault
+	if !slices.ContainsFunc(jobs, func(j job.Job) bool { return j.Gateway && j.MayRun }) {
+		return
+	}
+	ctx, cancel := context.WithTimeout(ctx, briefWait)
+	defer cancel()
+	k := a.keeper()
+	defer k.Close()
+	session, _ := a.callerSession(k)                                     // never fails for a named session
+	_, _ = a.pauseJobs(ctx, k, []journal.Session{session}, false, false) // status shows each job's state
+}
+
 // followTask adds to an answer what the pause and the task call for. before is the gate's state as the event came in.
 func (a *App) followTask(ctx context.Context, in eventRequest, before gate.State, reply *eventReply) {
 	event, answer := in.Event, &reply.Answer

@@ -86,7 +86,7 @@ func (c *invocation) sayPaused(paused app.Paused, caller string) {
 	case paused.All && caller != "":
 		c.say("Tool calls are held. A message resumes its own session, and %s every one.", c.colour.Cyan("/check:resume all"))
 	case caller != "" && paused.Sessions[0].Session == caller:
-		c.say("Tool calls are held until you type a message or %s.", c.colour.Cyan("/check:resume"))
+		c.say("Tool calls stay paused until you type a message or %s.", c.colour.Cyan("/check:resume"))
 	default:
 		c.say("Tool calls are held until you type a message there, or run %s.", c.colour.Cyan("checkpoint resume "+target))
 	}

@@ -32,6 +32,7 @@ type Commands func(context.Context, config.Env, claude.Event) string
 func Run(stdin io.Reader, stdout, stderr io.Writer, env config.Env, commands Commands) {
 	received := time.Now()
 	event, err := within(readTime, func() (claude.Event, error) { return claude.ReadEvent(stdin) })
+	event.Prompt = task.WithoutLeftoverPause(event.Prompt)
 	var answer claude.Answer
 	switch {
 	case err != nil:

@@ -25,6 +25,16 @@ const (
 // IsForUs reports whether we answer such a prompt ourselves.
 func (kind PromptKind) IsForUs() bool { return kind == Command || kind == PauseWord }
 
+// WithoutLeftoverPause returns the command in a prompt such as "pause/check:status". The client puts the answered
+// word back in the input box, and a command typed after it must not be taken for a message that resumes.
+func WithoutLeftoverPause(prompt string) string {
+	word, command, found := strings.Cut(prompt, "/check:")
+	if found && ReadPrompt(claude.Event{Prompt: word}) == PauseWord {
+		return "/check:" + command
+	}
+	return prompt
+}
+
 // AsksToPause reports whether a prompt is the word or the command.
 func AsksToPause(event claude.Event) bool {
 	kind := ReadPrompt(event)

@@ -1,0 +1,45 @@
+package hook
+
+import (
+	"context"
+	"strings"
+	"testing"
+	"time"
+
+	"checkpoint/internal/claude"
+	"checkpoint/internal/config"
+	"checkpoint/internal/gate"
+	"checkpoint/internal/sandbox"
+)
+
+func TestMain(m *testing.M) { sandbox.Main(m) }
+
+func TestAFaultHoldsOnlyAPausedCall(t *testing.T) {
+	home := t.TempDir()
+	env := config.Env{"CHECKPOINT_HOME=" + home}
+	if err := gate.In(home).Pause("paused"); err != nil {
+		t.Fatal(err)
+	}
+	for name, fault := range map[string]func() claude.Answer{
+		"panic": func() claude.Answer { panic("a bug") },
+		"hang":  func() claude.Answer { <-t.Context().Done(); return claude.Answer{} },
+	} {
+		call := claude.Event{Name: claude.PreToolUse, Tool: "Bash", Session: "paused"}
+		if answer := answerEvent(env, call, fault, 20*time.Millisecond); answer.Decision != claude.Deny {
+			t.Errorf("%s while paused: %+v", name, answer)
+		}
+		call.Session = "running"
+		if answer := answerEvent(env, call, fault, 20*time.Millisecond); answer.Decision != "" || len(answer.ToPerson) != 1 {
+			t.Errorf("%s while running: %+v", name, answer)
+		}
+	}
+}
+
+func TestACommandThatFailsNeverReachesTheModel(t *testing.T) {
+	var out strings.Builder
+	payload := `{"hook_event_name": "UserPromptSubmit", "session_id": "s", "prompt": "/check:pause"}`
+	Run(strings.NewReader(payload), &out, &out, nil, func(context.Context, config.Env, claude.Event) string { panic("a bug") })
+	if !strings.Contains(out.String(), `"decision":"block"`) || !strings.Contains(out.String(), "did not finish") {
+		t.Errorf("the answer is %s", out.String())
+	}
+}
