@@ -1,0 +1,85 @@
+package app
+
+import (
+	"context"
+	"time"
+
+	"checkpoint/internal/problem"
+	"checkpoint/internal/store"
+	"checkpoint/internal/timeline"
+)
+
+// Place is what stood at a path at one moment.
+type Place struct {
+	Step int64     `json:"step"` // the newest step that the moment includes
+	Time time.Time `json:"time"`
+	PlaceEntry
+	Entries []PlaceEntry `json:"entries"` // of a folder
+}
+
+// PlaceEntry is a name in a snapshot.
+type PlaceEntry struct {
+	timeline.PathName
+	Kind   string `json:"kind"` // file, link, folder, skipped or absent
+	Size   int64  `json:"size"` // for a folder, the number of files below it
+	Stale  bool   `json:"stale,omitempty"`
+	Folded string `json:"folded,omitempty"`
+	Why    string `json:"why,omitempty"` // it was skipped
+}
+
+func placeEntry(secrets *Secrets, path string, entry store.Entry) PlaceEntry {
+	kinds := [...]string{store.Absent: "absent", store.File: "file", store.Dir: "folder", store.Symlink: "link", store.Skipped: "skipped"}
+	view := PlaceEntry{PathName: timeline.NamePath(path), Kind: kinds[entry.Kind], Size: entry.Size, Stale: entry.Has(store.Stale)}
+	if entry.Kind == store.Skipped {
+		view.Why = entry.Reason.String()
+	} else {
+		view.Folded = secrets.Why(path, entry)
+	}
+	return view
+}
+
+// Browse calls visit with what a path, as steps name it, held at a REF, and the history from which to read it.
+func (a *App) Browse(ctx context.Context, ref, name string, visit func(*timeline.History, Place, store.Entry) error) error {
+	h, err := timeline.OpenHistory(a.Project)
+	if err != nil {
+		return err
+	}
+	defer h.Close()
+	moments, err := a.resolve(ctx, h, ref)
+	if err != nil {
+		return err
+	}
+	moment := moments[0]
+	entry := store.Entry{Kind: store.Dir, ID: moment.Snapshot}
+	if name != "" {
+		if entry, err = h.Find(moment, name); err != nil {
+			return err
+		}
+	}
+	secrets := a.Secrets()
+	place := Place{Step: moment.Step, Time: moment.Time, PlaceEntry: placeEntry(secrets, name, entry), Entries: []PlaceEntry{}}
+	if entry.Kind == store.Dir {
+		children, err := h.Store.Tree(entry.ID)
+		if err != nil {
+			return problem.New("cannot read the folder: %w", err).Hint("run `checkpoint verify --repair`")
+		}
+		for _, child := range children {
+			place.Entries = append(place.Entries, placeEntry(secrets, store.Join(name, child.Name), child))
+		}
+	}
+	return visit(h, place, entry)
+}
+
+// SearchUnfolded is [App.Grep] over the whole project, without reading the files that are shown only when asked for.
+func (a *App) SearchUnfolded(ctx context.Context, in GrepRequest) (timeline.Grepped, error) {
+	pattern, err := timeline.NewPattern(in.Text, in.Extended, in.IgnoreCase)
+	if err != nil {
+		return timeline.Grepped{}, err
+	}
+	a.catchUp(ctx, recordRequest{})
+	secrets := a.Secrets()
+	admit := func(name string, entry store.Entry) bool { return secrets.Why(name, entry) == "" }
+	return read(a, func(h *timeline.History) (timeline.Grepped, error) {
+		return h.Grep(ctx, timeline.SearchRequest{Pattern: pattern, Limit: in.Limit, Admit: admit})
+	})
+}

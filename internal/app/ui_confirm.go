@@ -1,0 +1,77 @@
+package app
+
+import (
+	"context"
+	"crypto/sha256"
+	"encoding/base64"
+	"encoding/hex"
+	"encoding/json"
+	"fmt"
+	"os"
+	"slices"
+	"time"
+
+	"checkpoint/internal/problem"
+	"checkpoint/internal/timeline"
+)
+
+// Proposal is a restore or undo as planned or, once it has been agreed to, as done.
+type Proposal struct {
+	timeline.Reversed
+	// Plan identifies a dry run. Giving it back agrees to that plan and to no other.
+	Plan string `json:"plan,omitempty"`
+	// Changed says that the plan agreed to is no longer the plan. Nothing was done, and this is the new one.
+	Changed bool `json:"changed,omitempty"`
+}
+
+// ProposeUndo plans an undo, and carries it out if agreed is what the plan still is.
+func (a *App) ProposeUndo(ctx context.Context, request timeline.UndoRequest, agreed string) (Proposal, error) {
+	return a.propose(agreed, func(dryRun bool) (timeline.Reversed, error) {
+		request.DryRun = dryRun
+		return a.Undo(ctx, request)
+	})
+}
+
+// ProposeRestore plans a restore, and carries it out if agreed is what the plan still is.
+func (a *App) ProposeRestore(ctx context.Context, request RestoreRequest, agreed string) (Proposal, error) {
+	if ref, err := timeline.ParseRef(request.Ref, time.Now()); err == nil && (ref.Kind == timeline.RefTime || ref.Kind == timeline.RefQuicksave) {
+		return Proposal{}, problem.New("%s may be another moment by the time you agree", request.Ref).Hint("name a step or a checkpoint")
+	}
+	return a.propose(agreed, func(dryRun bool) (timeline.Reversed, error) {
+		request.DryRun = dryRun
+		return a.Restore(ctx, request)
+	})
+}
+
+func (a *App) propose(agreed string, run func(dryRun bool) (timeline.Reversed, error)) (Proposal, error) {
+	planned, err := run(true)
+	if err != nil {
+		return Proposal{Reversed: planned}, err
+	}
+	if plan := a.identifyPlan(planned); plan != agreed {
+		return Proposal{Reversed: planned, Plan: plan, Changed: agreed != ""}, nil
+	}
+	done, err := run(false)
+	samePath := func(a, b timeline.Change) bool { return a.PathName == b.PathName && a.Change == b.Change }
+	if err == nil && !slices.EqualFunc(planned.Changes, done.Changes, samePath) {
+		done.Warnings = append(done.Warnings, "things changed at the last moment, so what was done differs from the plan")
+	}
+	return Proposal{Reversed: done}, err
+}
+
+// identifyPlan returns a digest of a report, and of the state of the files that it would change. Of a git-ignored
+// file only the fate counts, or a log that keeps growing would let no plan be agreed to.
+func (a *App) identifyPlan(planned timeline.Reversed) string {
+	digest := sha256.New()
+	_ = json.NewEncoder(digest).Encode(planned) // it holds only text and numbers
+	for _, change := range planned.Changes {
+		path := change.Path
+		if exact, err := base64.StdEncoding.DecodeString(change.Base64); err == nil && len(exact) > 0 {
+			path = string(exact)
+		}
+		if info, err := os.Lstat(a.Project.Abs(path)); err == nil && !change.Ignored && !info.IsDir() {
+			fmt.Fprintln(digest, info.Size(), info.ModTime().UnixNano(), info.Mode())
+		}
+	}
+	return hex.EncodeToString(digest.Sum(nil)[:16])
+}

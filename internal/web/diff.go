@@ -1,0 +1,158 @@
+package web
+
+import (
+	"fmt"
+	"strings"
+	"unicode/utf8"
+
+	"checkpoint/internal/store"
+	"checkpoint/internal/textdiff"
+	"checkpoint/internal/timeline"
+)
+
+const (
+	contextLines = 3
+	// longestLine is how many bytes of a line are shown.
+	longestLine = 2000
+)
+
+// extent is how much of a diff is wanted.
+type extent struct {
+	lines int
+	whole bool // with all unchanged lines
+}
+
+// fileView is one file's diff as the page draws it.
+type fileView struct {
+	Old       *sideView  `json:"old,omitempty"`
+	New       *sideView  `json:"new,omitempty"`
+	NotText   string     `json:"not_text,omitempty"`
+	Hunks     []hunkView `json:"hunks"`
+	MoreLines int        `json:"more_lines"`
+}
+
+type sideView struct {
+	Size  int64  `json:"size"`
+	Mode  string `json:"mode"`
+	Link  bool   `json:"link,omitempty"`
+	Image bool   `json:"image,omitempty"`
+}
+
+type hunkView struct {
+	OldStart int        `json:"old_start"`
+	NewStart int        `json:"new_start"`
+	Lines    []lineView `json:"lines"`
+}
+
+type lineView struct {
+	Op string `json:"op"`
+	// Parts alternate between unchanged and changed words.
+	Parts     []string `json:"parts"`
+	Clipped   bool     `json:"clipped,omitempty"`
+	NoNewline bool     `json:"no_newline,omitempty"`
+}
+
+func viewDiff(h *timeline.History, file timeline.FileDiff, shown extent) (view fileView, err error) {
+	before, after, notText, err := h.Texts(file)
+	if err != nil {
+		return view, err
+	}
+	side := func(entry store.Entry) *sideView {
+		if !entry.HasContent() {
+			return nil
+		}
+		side := &sideView{Size: entry.Size, Mode: fmt.Sprintf("%o", entry.Mode), Link: entry.Kind == store.Symlink}
+		if notText == "binary" {
+			kind, _ := imageType(h, file.Path, entry) // damage is reported when it is downloaded
+			side.Image = kind != ""
+		}
+		return side
+	}
+	view = fileView{Old: side(file.Old), New: side(file.New), NotText: notText}
+	view.Hunks, view.MoreLines = viewHunks(before, after, shown)
+	if file.Old.Kind != store.File || file.New.Kind != store.File {
+		// Only where a line is compared with another does its ending matter.
+		for _, hunk := range view.Hunks {
+			for i := range hunk.Lines {
+				hunk.Lines[i].NoNewline = false
+			}
+		}
+	}
+	return view, nil
+}
+
+func viewHunks(before, after []byte, shown extent) (views []hunkView, moreLines int) {
+	views = []hunkView{}
+	context := contextLines
+	if shown.whole {
+		context = len(before)
+	}
+	room := shown.lines
+	for _, hunk := range textdiff.Hunks(before, after, context) {
+		kept := min(len(hunk.Lines), room)
+		if kept > 0 {
+			views = append(views, hunkView{max(hunk.OldStart, 1), max(hunk.NewStart, 1), viewLines(hunk.Lines[:kept])})
+		}
+		room, moreLines = room-kept, moreLines+len(hunk.Lines)-kept
+	}
+	return views, moreLines
+}
+
+func viewLines(lines []textdiff.Line) []lineView {
+	views := make([]lineView, len(lines))
+	for i, line := range lines {
+		text, ended := strings.CutSuffix(line.Text, "\n")
+		cut := min(len(text), longestLine)
+		for cut < len(text) && cut > longestLine-utf8.UTFMax && !utf8.RuneStart(text[cut]) {
+			cut--
+		}
+		views[i] = lineView{Op: string(line.Op), Parts: []string{text[:cut]}, Clipped: cut < len(text), NoNewline: !ended && line.Op != ' '}
+	}
+	run := func(from int, op byte) (end int) {
+		for end = from; end < len(lines) && lines[end].Op == op; {
+			end++
+		}
+		return end
+	}
+	for at := 0; at < len(lines); {
+		deleted := run(at, ' ')
+		added := run(deleted, '-')
+		at = run(added, '+')
+		markWords(views[deleted:added], views[added:at])
+	}
+	return views
+}
+
+// markWords marks what changed in each deleted line that one of the next few added lines resembles.
+func markWords(deleted, added []lineView) {
+	const lookAhead = 4
+	for i := range deleted {
+		for j := range min(len(added), lookAhead) {
+			before, after := deleted[i].Parts[0], added[j].Parts[0]
+			inBefore, inAfter := textdiff.Words(before, after)
+			if resembles(before, inBefore) && resembles(after, inAfter) {
+				deleted[i].Parts, added[j].Parts = splitAt(before, inBefore), splitAt(after, inAfter)
+				added = added[j+1:]
+				break
+			}
+		}
+	}
+}
+
+// resembles reports whether enough of a line is unchanged for marks to help.
+func resembles(line string, changed []textdiff.Span) bool {
+	size := len(strings.TrimSpace(line))
+	same := size
+	for _, span := range changed {
+		same -= len(strings.TrimSpace(line[span.Start:span.End]))
+	}
+	return same*3 >= size
+}
+
+func splitAt(line string, spans []textdiff.Span) (parts []string) {
+	at := 0
+	for _, span := range spans {
+		parts, at = append(parts, line[at:span.Start], line[span.Start:span.End]), span.End
+	}
+	return append(parts, line[at:])
+}

@@ -1,0 +1,28 @@
+import { query } from './route.js'
+
+/** A refusal or fault, with what to do next. */
+export class Problem extends Error {
+  /** @param {string} cause @param {string} [hint] */
+  constructor(cause, hint) {
+    super(cause)
+    this.hint = hint
+  }
+}
+
+/** @param {string} route @param {Params} [params] */
+export const url = (route, params = {}) => `api/${route}?${query(params)}`
+
+/** @param {string} address @param {RequestInit} [init] */
+async function send(address, init) {
+  const response = await fetch(address, init).catch(() => undefined)
+  const body = await response?.json().catch(() => undefined)
+  if (body === undefined) throw new Problem('checkpoint is no longer serving this page', 'run `checkpoint ui` again; recording does not depend on it')
+  if (!response?.ok) throw new Problem(body.error, body.hint)
+  return body
+}
+
+/** @param {string} route @param {Params} [params] @returns {Promise<any>} */
+export const get = (route, params) => send(url(route, params))
+
+/** @param {string} route @param {object} [body] @returns {Promise<any>} */
+export const post = (route, body = {}) => send(url(route), { method: 'POST', headers: { 'Content-Type': 'application/json' }, body: JSON.stringify(body) })

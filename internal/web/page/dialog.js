@@ -1,0 +1,67 @@
+import { fill, h } from './dom.js'
+import { button, failure, iconButton } from './parts.js'
+
+/** A modal dialog with a title, a body and at most one way forward. */
+export class Dialog {
+  #body = h('div', 'dialog-body')
+  #footer = h('footer')
+  #title = h('h2', { id: 'dialog-title' })
+  #element
+  #working = false
+  /** @type {(() => Promise<void>) | undefined} */
+  #action
+
+  /** @param {string} title */
+  constructor(title) {
+    const form = h('form', { onsubmit: (event) => this.#submit(event) }, this.#title, this.#body, this.#footer)
+    this.#element = h('dialog', {
+      'aria-labelledby': 'dialog-title',
+      onclose: () => this.#element.remove(),
+      oncancel: (event) => this.#working && event.preventDefault(),
+    }, form)
+    document.body.append(this.#element)
+    this.#element.showModal()
+    this.show(title, h('p', 'muted', 'Working out the plan…'))
+  }
+
+  /** @param {string} title @param {Child} body @param {{label: string, run: () => Promise<void>, wary?: boolean}} [action] a wary one does not get the focus */
+  show(title, body, action) {
+    this.#title.textContent = title
+    this.#action = action?.run
+    const cancel = button(action ? 'Cancel' : 'Close', () => this.close())
+    const proceed = action && h('button', { class: 'button primary', type: 'submit' }, action.label)
+    fill(this.#body, body)
+    fill(this.#footer, cancel, proceed)
+    const first = this.#body.querySelector('input[type=text]') ?? (proceed && !action.wary ? proceed : cancel)
+    if (first instanceof HTMLElement) first.focus()
+  }
+
+  close() {
+    this.#element.close()
+  }
+
+  /** @param {Event} event */
+  async #submit(event) {
+    event.preventDefault()
+    if (this.#working) return
+    this.#body.querySelector('.failure')?.remove()
+    this.#working = this.#footer.inert = true
+    const action = this.#action
+    await action?.().catch((error) => this.#body.prepend(failure(error)))
+    this.#working = this.#footer.inert = false
+    if (!this.#element.contains(document.activeElement)) this.#footer.querySelector('button')?.focus()
+  }
+}
+
+export const toasts = h('div', { class: 'toasts', role: 'status' })
+
+/** Says what was done, until it is dismissed or something else is. @param {string} text @param {{label: string, run: () => void}} [takeBack] */
+export function toast(text, takeBack) {
+  const offer = takeBack && button(takeBack.label, () => {
+    fill(toasts)
+    takeBack.run()
+  })
+  const shown = h('div', 'toast', h('span', '', text), offer, iconButton('cross', 'Dismiss', () => fill(toasts)))
+  fill(toasts, shown)
+  if (!takeBack) setTimeout(() => shown.remove(), 5000)
+}

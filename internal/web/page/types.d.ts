@@ -1,0 +1,104 @@
+// What the server sends, as far as the page reads it.
+
+interface PathName { path: string; path_base64?: string }
+interface Change extends PathName {
+  change: 'added' | 'modified' | 'deleted'
+  ignored?: boolean; folder?: boolean; renamed_from?: string; renamed_to?: string
+}
+interface ChangedFile extends Change {
+  added: number; deleted: number; counted?: boolean; not_text?: string; old_size: number; new_size: number; folded?: string
+}
+interface GitMove { text: string; command?: string }
+interface Effect { kind: string; command: string }
+interface Skip extends PathName { reason: string; why: string; folder?: boolean; size?: number; gap?: boolean }
+
+interface Step {
+  step: number; kind: 'tool' | 'outside' | 'restore' | 'undo'; time: string
+  session: string; prompt_id?: string; agent?: string; tool: string; summary: string; branch?: string
+  uncertain: boolean; doubt?: string; unprotected: boolean; undone_by?: number; undoes?: number[]; unfinished?: string
+  git?: GitMove[]; effects?: Effect[]; unsaved?: PathName[]
+  changes: Change[]; files: number; ignored: number
+}
+interface Entry {
+  position: number; kind: string; time: string; step?: number; session?: string; label?: string; text?: string; ref?: string
+  check?: { passed: boolean; exit_code?: number; output?: string }
+}
+interface Checkpoint { id: string; name: string; description: string; time: string; files: number; kind: string; step: number; session?: string }
+interface Story { steps: Step[]; older: boolean; prompts: Entry[]; landmarks: Entry[]; checkpoints: Checkpoint[]; trouble?: string }
+interface StepLines { step: number; added: number; deleted: number }
+
+interface Bar { column: number; time: string; first: number; last: number; steps: number; bulk: number; peak: number }
+interface Lane { of: 'session' | 'earlier' | 'none'; session?: string; bars: Bar[] }
+interface Activity { columns: number; lanes: Lane[]; breaks: number[] }
+
+interface Comparison { step?: Step; prompt?: string; files: ChangedFile[] }
+/** `parts` alternates between unchanged and changed text. */
+interface DiffLine { op: ' ' | '-' | '+'; parts: string[]; clipped?: boolean; no_newline?: boolean }
+interface Hunk { old_start: number; new_start: number; lines: DiffLine[] }
+interface Side { size: number; mode: string; link?: boolean; image?: boolean }
+interface FileDiff { old?: Side; new?: Side; not_text?: string; hunks: Hunk[]; more_lines: number }
+
+interface PlaceEntry extends PathName {
+  kind: 'file' | 'link' | 'folder' | 'skipped' | 'absent'; size: number; stale?: boolean; folded?: string; why?: string
+}
+interface Place extends PlaceEntry { step: number; time: string; entries: PlaceEntry[]; content?: FileDiff }
+
+interface Conflict extends PathName { step?: number; why: string; lines?: { line: number; before: string[] | null; after: string[] | null; now: string[] | null }[] }
+interface Proposal {
+  summary: string; plan?: string; changed?: boolean; step?: number; changes: Change[]
+  merged?: string[]; left_out?: Skip[]; kept?: Skip[]; conflicts?: Conflict[]; rebuild?: string[]
+  git?: GitMove[]; effects?: Effect[]; warnings?: string[]
+  /** Why a plan with conflicts cannot be carried out. */
+  refusal?: string
+}
+
+interface Match extends PathName {
+  line: number; text: string; ref: string; binary?: boolean; present: boolean; spans: { came?: number; went?: number }[]; checkpoints: string[]
+}
+interface Found { matches: Match[]; versions: number; truncated: boolean; withheld?: number; damaged?: PathName[] }
+
+interface Session { id: string; title: string; live: boolean; paused: boolean }
+interface Project {
+  key: string; root: string; recorded: boolean; broad?: boolean; vanished?: boolean; snapshots: boolean
+  newest_step: number; unfinished?: string
+  checkpoints: Checkpoint[]; sessions: Session[]; projects: { key: string; root: string }[]
+}
+interface Status {
+  history_dir: string; recorded: boolean; current: boolean; files: number; steps: number; began?: string
+  size_bytes: number; budget_bytes: number; keep_days: number; skipped: Skip[]
+  recorder: { running: boolean; not_watching?: string }
+}
+interface Disk { status: Status; total_budget_bytes: number; projects: { key: string; root: string; size_bytes: number }[] }
+
+interface Task { id: string; title?: string; state: string; started: string; active: string; calls: number; sessions: string[] | null }
+interface Operation { tool: string; text?: string; outcome: string; effects?: { kind: string; how_to_check?: string }[] }
+interface Reconciliation {
+  check_first: Operation[] | null; interrupted: Operation[] | null; warnings?: string[]
+  changes: { path: string; change: Change['change']; step?: number }[] | null
+  checks?: { command: string; time: string; passed: boolean; stale: boolean }[]
+  instructions?: { text: string; time: string }[]; notes?: { kind: string; text: string }[]
+  plan?: { text: string; status: string }[]; text: string
+}
+interface Job { id: string; name: string; task?: string; command: string; state: string; may_run: boolean; exit?: number; note?: string; started: string; on_pause?: string }
+interface JobOutput { job: Job; text: string; truncated: boolean }
+
+interface Audit {
+  claude_dir: string; session_dirs: number; backups: number; backup_bytes: number; sessions: number
+  edit_calls: number; shell_calls: number; missing_backups: number; notes: string[]
+  backups_named: number; backups_named_by_nothing: number
+  states: number; states_compared: number; states_in_no_commit: number; states_outside_git: number; states_not_compared: number
+  version_histogram: { version: number; backups: number }[]
+  clock: { cleanup_period_days: number; sweeps: { expires: string; backups: number; states_at_risk: number }[] }
+}
+
+/** One tab of the page. */
+interface View {
+  element: HTMLElement
+  /** Shows what the address asks for. */
+  show(): Promise<void>
+  /** Called when the history or the journal has changed. */
+  refresh?(): Promise<void>
+  keys?: Record<string, (() => void) | undefined>
+}
+type Params = Record<string, string | number | boolean | undefined>
+type Child = Node | string | false | undefined | null | Child[]
