@@ -28,7 +28,7 @@ type ForgottenPath struct {
 	Verbatim []VerbatimHolder `json:"verbatim"`
 }
 
-// VerbatimHolder is a job's log or a copy of a conversation.
+// VerbatimHolder is a job's log, or a copy or a message of a conversation.
 type VerbatimHolder struct {
 	Path   string `json:"path"`
 	Remove string `json:"remove"` // the command that removes it
@@ -112,6 +112,7 @@ func (a *App) ForgetPath(ctx context.Context, path string, dryRun bool) (Forgott
 			result.Verbatim = append(result.Verbatim, VerbatimHolder{filepath.Join(link.Shelf, link.Copy), "checkpoint forget " + link.Task})
 		}
 	}
+	result.Verbatim = append(result.Verbatim, a.messagesNaming(name, idsOfTasks(tasks))...)
 	jobs := job.NewManager(a.Settings)
 	all, err := jobs.Recorded(job.Filter{})
 	for _, j := range all {
@@ -125,12 +126,32 @@ func (a *App) ForgetPath(ctx context.Context, path string, dryRun bool) (Forgott
 	return result, errors.Join(err, removeAllOf(result.Exports))
 }
 
+// messagesNaming returns the files in which a message of a reset, or a prompt held by a pause, names a path.
+func (a *App) messagesNaming(name string, tasks []string) (holders []VerbatimHolder) {
+	for _, dir := range append(contextFilesIn(a.contextPath("due")), contextFilesIn(a.contextPath("held"))...) {
+		for _, path := range contextFilesIn(dir) {
+			file, err := readContextFile[struct{ Task string }](path)
+			if data, _ := os.ReadFile(path); err == nil && slices.Contains(tasks, file.Task) && jsonNames(data, name) {
+				holders = append(holders, VerbatimHolder{path, "checkpoint forget " + file.Task})
+			}
+		}
+	}
+	return holders
+}
+
 // exportMayHold reports whether an export names a path, or holds a conversation, which may quote anything.
 func exportMayHold(export, name string) bool {
-	var base bytes.Buffer
-	encoder := json.NewEncoder(&base)
-	encoder.SetEscapeHTML(false)
-	_ = encoder.Encode(task.NewBundlePath(filepath.Base(name)).Path) // a string always encodes
 	data, err := os.ReadFile(export)
-	return err != nil || bytes.Contains(data, bytes.Trim(base.Bytes(), "\"\n")) || bytes.Contains(data, []byte(`"conversation": {`))
+	return err != nil || jsonNames(data, name) || bytes.Contains(data, []byte(`"conversation": {`))
+}
+
+// jsonNames reports whether JSON holds the last part of a path, in either way that we encode it.
+func jsonNames(data []byte, name string) bool {
+	return slices.ContainsFunc([]bool{false, true}, func(escapeHTML bool) bool {
+		var quoted bytes.Buffer
+		encoder := json.NewEncoder(&quoted)
+		encoder.SetEscapeHTML(escapeHTML)
+		_ = encoder.Encode(task.NewBundlePath(filepath.Base(name)).Path) // a string always encodes
+		return bytes.Contains(data, quoted.Bytes()[1:quoted.Len()-len("\"\n")])
+	})
 }

@@ -12,6 +12,7 @@ import (
 
 	"checkpoint/internal/claude"
 	"checkpoint/internal/conversation"
+	"checkpoint/internal/gate"
 	"checkpoint/internal/job"
 	"checkpoint/internal/journal"
 	"checkpoint/internal/project"
@@ -187,6 +188,11 @@ func purgeJobs(ctx context.Context, jobs *job.Manager, needed stillNeeded, e *Er
 		}
 		e.Jobs = append(e.Jobs, j)
 	}
+	if len(needed.projects) == 0 && len(needed.tasks) == 0 && !e.DryRun {
+		// Seen from a year on, all that interrupted starts and ended jobs left has expired.
+		_, pruneErr := jobs.Prune(time.Now().AddDate(1, 0, 0), false)
+		err = errors.Join(err, pruneErr)
+	}
 	return err
 }
 
@@ -197,9 +203,12 @@ func (a *App) purgeLeftovers(needed stillNeeded) error {
 	}
 	spared := a.filesOfSessions(needed.sessions)
 	for _, id := range needed.tasks {
-		spared = append(spared, a.contextPath("resets", contextFileName(id)))
+		spared = append(spared, a.resetsPath(id))
 	}
 	paths := slices.Concat(a.filesOfOtherSessions(needed.sessions), project.SessionNotes(a.Settings), a.abandonedFiles(age), []string{a.sweepMarker()})
+	if len(needed.sessions) == 0 {
+		paths = append(paths, gate.In(a.Settings.Home).AutomatedMarks()...)
+	}
 	for _, path := range contextFilesIn(a.contextPath("resets")) {
 		if project.IsFileName(filepath.Base(path)) {
 			paths = append(paths, path)

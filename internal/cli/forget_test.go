@@ -3,6 +3,7 @@ package cli_test
 import (
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -77,6 +78,7 @@ func TestForgetPathErasesOrNamesEveryHolder(t *testing.T) {
 	m.agent("echo unrelated > notes")
 	m.exits(0, "undo", "1")
 	m.exits(0, "redo")
+	m.exits(0, "save", "named", "-m", ".env now has hx4marker")
 	m.tool("checkpoint_context", map[string]any{"name": "ctx"})
 	m.tool("job_start", map[string]any{"name": "show", "command": "cat .e*"})
 	m.jobsAreOver()
@@ -106,6 +108,36 @@ func TestForgetPathErasesOrNamesEveryHolder(t *testing.T) {
 	m.lacks("hx4marker")
 	m.exits(0, "forget", "--path", ".env", "--yes")
 	m.sh("grep hx4marker .env")
+}
+
+func TestForgetFindsWhatResetsAndTheModLeft(t *testing.T) {
+	t.Parallel()
+	m := newMachine(t)
+	id := m.begin("session-x1", "work")
+	automated := func() {
+		cmd := m.command(sandbox.Binary(t), "mod", "automated")
+		cmd.Stdin = strings.NewReader(`{"session": "session-x1", "text": ".env has rj8marker"}`)
+		m.must(cmd.Run())
+	}
+	automated()
+	m.tool("checkpoint_context", map[string]any{"name": "ctx"})
+	m.tool("reset_to_checkpoint", map[string]any{"name": "ctx", "message_to_self": ".env has rj8marker"})
+	m.exits(0, "pause", m.session)
+	automated()
+	m.holds("rj8marker", "context/")
+	said := m.exits(3, "forget", "--path", ".env", "--yes")
+	for _, holder := range m.holders("rj8marker") {
+		if !strings.Contains(said, holder) {
+			t.Errorf("%s holds it, and was not named", holder)
+		}
+	}
+	m.quit()
+	m.exits(0, "resume", m.session)
+	m.exits(0, "forget", id, "--yes")
+	m.lacks("rj8marker", id, "session-x1")
+	m.holds("automated/", "gate/")
+	m.exits(0, "purge", "--yes")
+	m.lacks("automated/")
 }
 
 func TestPurgeKeepsOnlyWhatIsNeededOrNotOurs(t *testing.T) {
@@ -145,6 +177,12 @@ func TestPurgeKeepsOnlyWhatIsNeededOrNotOurs(t *testing.T) {
 	m.exits(0, "stop", "long")
 	m.exits(0, "purge", "--yes")
 	m.lacks("live", "second")
+	left := slices.DeleteFunc(m.holders(""), func(name string) bool {
+		return strings.HasPrefix(name, "projects/myproject-") || strings.HasSuffix(name, ".lock")
+	})
+	if got := strings.Join(left, " "); got != "checkpoint exports/notes jobs/notes journal.db limits.json marketplace/plugin notes" {
+		t.Errorf("what is left is %s", got)
+	}
 	m.holds("*.tmp", "/ignore")
 	m.holds("99", "limits.json")
 	m.says(0, "nothing to erase", "purge", "--yes")

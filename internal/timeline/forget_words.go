@@ -95,7 +95,8 @@ func (t *Timeline) ForgetTasks(ctx context.Context, tasks []Footprint, dryRun bo
 }
 
 // ForgetMentions erases what could quote a path's content: the summary of each step that changed the path or that
-// names it. It returns how many there were. [Timeline.Forget] must follow, to clear them from the disk.
+// names it, and each description that names it. It returns how many steps there were.
+// [Timeline.Forget] must follow, to clear them from the disk.
 func (t *Timeline) ForgetMentions(name string, names func(text string) bool, dryRun bool) (steps int, err error) {
 	abs := t.abs(name)
 	within := func(path store.Path) bool { return store.Within(filepath.ToSlash(string(path)), abs) }
@@ -203,11 +204,12 @@ func (w *wordEraser) eraseCalls(tx store.Tx) error {
 	return err
 }
 
-// eraseQuotes deals with the quicksave and with an interrupted restore or undo.
+// eraseQuotes deals with an interrupted restore or undo and the quicksave, and for a path with any checkpoint.
 func (w *wordEraser) eraseQuotes(tx store.Tx) error {
 	checkpoints, err := tx.Checkpoints()
 	for _, c := range checkpoints {
-		if err == nil && c.Kind == store.Quicksave && w.quoted(strings.TrimPrefix(c.Description, "before "), c.Time) {
+		concerned := c.Kind == store.Quicksave || w.session == nil && c.Description != ""
+		if err == nil && concerned && w.quoted(strings.TrimPrefix(c.Description, "before "), c.Time) {
 			c.Description = forgottenWords
 			err = tx.PutCheckpoint(c)
 		}
