@@ -35,6 +35,10 @@ func (a *App) followConversation(ctx context.Context, event claude.Event, answer
 			if plan, err := readContextFile[resetPlan](path); removeContextFile(path) && err == nil {
 				answer.ToPerson = append(answer.ToPerson, "checkpoint: nothing has been reset yet. To finish it, type /resume "+plan.Fork+" and send any message.")
 			}
+		case name == dueSwap && event.Name == claude.SessionStart && event.Source == "compact":
+			if plan, _ := readContextFile[resetPlan](path); plan.Route == ByCut {
+				answer.ToAgent = nil // this is the reset itself, and its handoff follows
+			}
 		case name == dueArrival && event.Name == claude.UserPromptSubmit && answer.Block == "":
 			a.greetFork(ctx, path, answer)
 		}

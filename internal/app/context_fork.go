@@ -34,19 +34,34 @@ func (a *App) forkCheckpoint(c store.Checkpoint, options conversation.ForkOption
 	return forked, again
 }
 
+// transcriptLag is how long we wait for the client to write what has already happened.
+const transcriptLag = 2 * time.Second
+
+// forkBeforeCall forks a conversation just before the reply that makes a running call, or failing that as it stands.
+func forkBeforeCall(ctx context.Context, transcript, call string) (conversation.Forked, error) {
+	cut := conversation.Cut{BeforeCall: call}
+	for began := time.Now(); ; time.Sleep(transcriptLag / 20) {
+		if time.Since(began) > transcriptLag || ctx.Err() != nil {
+			cut = conversation.Cut{}
+		}
+		if forked, err := conversation.Fork(transcript, cut, conversation.ForkOptions{}); !errors.Is(err, conversation.ErrNoCall) {
+			return forked, err
+		}
+	}
+}
+
 // placeOf returns where a checkpoint lies in its conversation. It waits a little for a transcript that lags.
 func (a *App) placeOf(ctx context.Context, c store.Checkpoint) conversation.Place {
-	const lag = 2 * time.Second
 	link, err := readContextFile[copyLink](a.copyLinkPath(c.ID))
 	for err == nil {
 		var kept conversation.Copy
 		if kept, err = link.shelf().Complete(link.Copy); err != nil {
 			break
 		}
-		if kept.Final || time.Since(kept.Created) > lag || ctx.Err() != nil {
+		if kept.Final || time.Since(kept.Created) > transcriptLag || ctx.Err() != nil {
 			return kept.Place
 		}
-		time.Sleep(lag / 40)
+		time.Sleep(transcriptLag / 20)
 	}
 	return conversation.Place{Time: c.Time}
 }

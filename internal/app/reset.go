@@ -61,6 +61,7 @@ type resetPlan struct {
 	Task       string             `json:"task"`
 	From       string             `json:"from"`
 	Transcript string             `json:"transcript"` // of From
+	Before     string             `json:"before"`     // the session that goes on holding the conversation as it was
 	Checkpoint string             `json:"checkpoint"`
 	Place      conversation.Place `json:"place"`
 	Call       string             `json:"call,omitempty"`
@@ -91,10 +92,16 @@ func (a *App) ResetContext(ctx context.Context, request ResetRequest) (reset Res
 	reset = Reset{Checkpoint: timeline.ViewCheckpoint(c), Route: plan.Route, From: plan.From}
 
 	var forked conversation.Forked
-	if plan.Route == ByLoad || plan.Route == ByHand && request.RestoreFiles {
-		if forked, err = a.forkCheckpoint(c, conversation.ForkOptions{Dir: filepath.Dir(plan.Transcript)}); err != nil {
-			return reset, unchanged(err)
-		}
+	switch {
+	case plan.Route == ByCut: // the session keeps its id, so it is the old conversation that needs a new one
+		forked, err = forkBeforeCall(ctx, plan.Transcript, plan.Call)
+		plan.Before, record.From, record.Transcript = forked.Session, forked.Session, forked.Transcript
+	case plan.Route == ByLoad || request.RestoreFiles:
+		forked, err = a.forkCheckpoint(c, conversation.ForkOptions{Dir: filepath.Dir(plan.Transcript)})
+		plan.Fork = forked.Session
+	}
+	if err != nil {
+		return reset, unchanged(err)
 	}
 	if request.RestoreFiles {
 		files, err := a.Restore(ctx, RestoreRequest{Ref: c.ID})
@@ -109,14 +116,16 @@ func (a *App) ResetContext(ctx context.Context, request ResetRequest) (reset Res
 	if plan.Route == ByHand {
 		forked, err = a.forkWithHandoff(ctx, k, &plan)
 	}
-	if plan.Fork = forked.Session; err == nil {
+	if err == nil {
 		err = a.announceReset(k, plan, record)
 	}
 	if err != nil {
 		_, next := problem.Describe(err)
 		return reset, problem.New("the conversation is not reset: %w. %s", err, plan.filesState()).Hint("%s", next)
 	}
-	reset.Fork, reset.Warnings = plan.Fork, describeFork(forked)
+	if reset.Fork = plan.Fork; plan.Route != ByCut {
+		reset.Warnings = describeFork(forked)
+	}
 	return reset, nil
 }
 
@@ -156,7 +165,7 @@ func (a *App) planReset(ctx context.Context, k *task.Keeper, request ResetReques
 		return plan, c, err
 	}
 	return resetPlan{
-		Task: session.Task, From: session.ID, Transcript: session.Transcript, Checkpoint: c.ID, Place: a.placeOf(ctx, c),
+		Task: session.Task, From: session.ID, Before: session.ID, Transcript: session.Transcript, Checkpoint: c.ID, Place: a.placeOf(ctx, c),
 		Call: request.Call, Note: request.Note, ByPerson: request.ByPerson, Route: a.routeFor(k, session, c, request.Call),
 	}, c, nil
 }
@@ -191,7 +200,7 @@ func (a *App) forkWithHandoff(ctx context.Context, k *task.Keeper, plan *resetPl
 	if err != nil {
 		return conversation.Forked{}, err
 	}
-	plan.Route, plan.Written = ByHand, time.Now()
+	plan.Route, plan.Before, plan.Written = ByHand, plan.From, time.Now()
 	forked, err := a.forkCheckpoint(c, conversation.ForkOptions{Dir: filepath.Dir(plan.Transcript), Handoff: a.handoff(ctx, k, *plan, nil)})
 	plan.Fork = forked.Session
 	return forked, err
@@ -211,8 +220,8 @@ func (a *App) announceReset(k *task.Keeper, plan resetPlan, record resetRecord) 
 }
 
 func (a *App) announceFork(k *task.Keeper, plan resetPlan) error {
-	if plan.Fork == "" {
-		return nil
+	if plan.Route == ByCut {
+		return k.Follow(plan.From, plan.Before)
 	}
 	if !plan.Written.IsZero() {
 		plan.Note = "" // the fork has it

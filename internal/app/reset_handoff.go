@@ -75,10 +75,8 @@ func (a *App) handoff(ctx context.Context, k *task.Keeper, plan resetPlan, typed
 	text.WriteString(listSection("Files changed since (read one again before you edit it)", files, "vigil_diff "+plan.Checkpoint))
 	text.WriteString(listSection("Tests and builds since", forgotten.Checks, summary))
 	text.WriteString(listSection("This account may be incomplete", forgotten.Gaps, summary))
-	if plan.From != "" {
-		fmt.Fprintf(&text, "\nThe person can reopen the conversation as it was with `claude --resume %s`.", plan.From)
-	}
-	return strings.TrimSpace(text.String())
+	fmt.Fprintf(&text, "\nThe person can reopen the conversation as it was with `claude --resume %s`.", plan.Before)
+	return text.String()
 }
 
 func (p resetPlan) filesState() string {

@@ -5,8 +5,6 @@ import (
 	"errors"
 	"slices"
 
-	"checkpoint/internal/conversation"
-	"checkpoint/internal/gate"
 	"checkpoint/internal/journal"
 	"checkpoint/internal/problem"
 	"checkpoint/internal/safefile"
@@ -68,9 +66,8 @@ func (a *App) takeSwap() (resetPlan, error) {
 
 // Swapped is the end of a reset.
 type Swapped struct {
-	// Handoff is the next prompt. It is "" during a pause, and then comes with the prompt that resumes.
 	Handoff string `json:"handoff"`
-	// Before is the session that holds the conversation as it was, if one does.
+	// Before is the session that holds the conversation as it was.
 	Before string `json:"before"`
 }
 
@@ -82,20 +79,8 @@ func (a *App) FinishSwap(ctx context.Context, typed []string) (Swapped, error) {
 	}
 	k := a.keeper()
 	defer k.Close()
-	if plan.Route == ByCut {
-		// The session keeps its id, so it is the old conversation that needs a new one.
-		old, _ := conversation.Fork(plan.Transcript, conversation.Cut{BeforeCall: plan.Call}, conversation.ForkOptions{})
-		if plan.Fork, plan.From = plan.From, old.Session; old.Session != "" {
-			_ = k.Follow(plan.Fork, old.Session) // else it starts a task of its own
-		}
-	}
-	arrival := a.duePath(plan.Fork, dueArrival)
-	if gate.In(a.Settings.Home).Check(plan.Fork).Paused {
-		return Swapped{Before: plan.From}, writeContextFile(arrival, plan, safefile.Synced)
-	}
-	swapped := Swapped{a.handoff(ctx, k, plan, typed), plan.From}
-	_ = k.Gate.MarkAutomated(plan.Fork, swapped.Handoff) // else the journal takes it for the person's
-	removeContextFile(arrival)
+	swapped := Swapped{a.handoff(ctx, k, plan, typed), plan.Before}
+	removeContextFile(a.duePath(plan.Fork, dueArrival))
 	return swapped, nil
 }
 

@@ -1,0 +1,104 @@
+package cli
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"checkpoint/internal/app"
+	"checkpoint/internal/claude"
+	"checkpoint/internal/terminal"
+	"checkpoint/internal/timeline"
+)
+
+var _ = register((*invocation).modCommand)
+
+// modRequest holds the fields of all the mod's requests. plugin/hooks/binary.ts says which each one takes.
+// The two are installed together, so this is no public interface.
+type modRequest struct {
+	app.ResetOffer
+	Session string   `json:"session"`
+	Name    string   `json:"name"`
+	Args    string   `json:"args"`
+	Text    string   `json:"text"`
+	Typed   []string `json:"typed"`
+}
+
+type modReply map[string]any
+
+func (c *invocation) modCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:    "mod REQUEST",
+		Short:  "Answer the plugin's mod: JSON in, JSON out",
+		Hidden: true,
+		Args:   cobra.ExactArgs(1),
+		RunE: c.run(func(ctx context.Context, a *app.App, args []string) error {
+			var request modRequest
+			if err := json.NewDecoder(c.Stdin).Decode(&request); err != nil || request.Session == "" {
+				return usage("the mod's request must be a JSON object that names a session")
+			}
+			reply, err := c.answerMod(ctx, a.InSession(request.Session), args[0], request)
+			if err == nil {
+				c.sayJSONLine(reply)
+			}
+			return err
+		}),
+	}
+}
+
+func (c *invocation) answerMod(ctx context.Context, a *app.App, op string, in modRequest) (any, error) {
+	switch op {
+	case "hello":
+		return a.GreetMod(os.Getppid()), nil
+	case "command":
+		typed := claude.Event{Name: claude.UserPromptSubmit, Session: in.Session, Cwd: c.Dir, Prompt: "/check:" + in.Name + " " + in.Args}
+		return modReply{"text": Slash(ctx, c.Env, typed)}, nil
+	case "automated":
+		held, err := a.ScreenAutomated(in.Text)
+		return modReply{"held": held}, err
+	case "held":
+		return modReply{"text": a.HeldPrompts()}, nil
+	case "release":
+		a.ReleasePrompts()
+		return modReply{}, nil
+	case "checkpoints":
+		all, _, err := a.CheckpointsInReach()
+		return modReply{"checkpoints": paneRows(all)}, err
+	case "offer":
+		return modReply{}, a.OfferReset(in.ResetOffer)
+	case "swap":
+		return a.PendingSwap(ctx, in.Call)
+	case "swapped":
+		return a.FinishSwap(ctx, in.Typed)
+	case "abandon":
+		text, err := a.AbandonSwap(ctx, in.Text)
+		return modReply{"text": text}, err
+	case "reset":
+		name, note, err := cutQuoted(strings.TrimSpace(in.Args))
+		if err != nil {
+			return nil, err
+		}
+		return a.ResetContext(ctx, app.ResetRequest{Name: name, Note: note, ByPerson: true})
+	}
+	return nil, usage("%q is not a request of the mod", op).Hint("run `checkpoint setup`, so that the plugin and the binary match")
+}
+
+// paneRows returns the newest checkpoints, newest first.
+func paneRows(all []timeline.Checkpoint) []modReply {
+	const most = 100
+	rows := []modReply{}
+	for _, c := range slices.Backward(all[max(0, len(all)-most):]) {
+		label := c.ID
+		if c.Name != "" {
+			label = terminal.Clip(terminal.Escape(c.Name), 30)
+		}
+		detail := fmt.Sprintf("%s  %s", terminal.Ago(c.Time), terminal.Clip(terminal.Escape(c.Description), 60))
+		rows = append(rows, modReply{"id": c.ID, "label": label, "detail": strings.TrimSpace(detail)})
+	}
+	return rows
+}
