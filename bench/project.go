@@ -116,7 +116,8 @@ func (p *project) hook(event string, fields ...object) time.Duration {
 	}
 	hook := p.feed(must(json.Marshal(payload)), p.binary, "hook")
 	// A hook always exits 0, and tells of trouble in its answer.
-	if strings.HasSuffix(event, "ToolUse") && (strings.Contains(hook.output, "systemMessage") || strings.Contains(hook.output, "permissionDecision")) {
+	troubled := strings.Contains(hook.output, "systemMessage") && !strings.Contains(hook.output, logFile+" keeps changing")
+	if strings.HasSuffix(event, "ToolUse") && (troubled || strings.Contains(hook.output, "permissionDecision")) {
 		failf("%s answered %s", event, hook.output)
 	}
 	return hook.took

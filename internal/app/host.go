@@ -185,7 +185,14 @@ func (h *Host) surroundings(settings config.Settings) timeline.Surroundings {
 				return live.Session == session && live.Idle
 			})
 		},
+		Fate: func(session, call string) timeline.Fate {
+			// With no transcript nothing is known, which is what the zero values say.
+			transcript, _ := claude.FindTranscript(settings.ProjectsDir, session)
+			outcomes, _ := claude.CallOutcomes(transcript, []string{call})
+			return timeline.Fate{NeverRan: outcomes[call].NeverRan(), Stopped: outcomes[call].Stopped}
+		},
 		JobsActive: func(since time.Time) bool { return job.NewManager(settings).ActiveSince(h.project.Root, since) },
+		JobActive:  job.NewManager(settings).Active,
 		EvictElsewhere: func(ctx context.Context, bytes int64) {
 			(&App{Settings: settings, Project: h.project, Transport: h.transport}).freeOldest(ctx, timeline.PruneOptions{Free: bytes}, h.project)
 		},

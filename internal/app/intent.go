@@ -61,6 +61,9 @@ func intentOf(in eventRequest, p project.Project, settings config.Settings) (int
 	event := in.Event
 	switch input := event.Input; claude.Classify(event.Tool) {
 	case claude.Shell:
+		if event.Tool == claude.OwnToolPrefix+jobTool {
+			event.Cwd = p.Root // a job does not follow the agent's shell
+		}
 		where := shell.Context{Dir: absoluteIn(event.Cwd, input.Cwd), Home: settings.UserHome, Vars: in.Variables}
 		if len(input.Argv) > 0 {
 			analysis = shell.AnalyzeArgv(input.Argv, where)

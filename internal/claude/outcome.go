@@ -7,6 +7,7 @@ import (
 	"io"
 	"io/fs"
 	"os"
+	"time"
 )
 
 // The values of [CallOutcome.Ended].
@@ -32,6 +33,13 @@ type CallOutcome struct {
 	IsError   bool
 	Ended     string // toolCallEnded, if the call did not run to its end
 	Denial    string // toolDenialKind
+	// Stopped is when it was cut short while it ran, as by Esc.
+	Stopped time.Time
+}
+
+// NeverRan reports whether the call is known to have been refused, or stopped before it began.
+func (o CallOutcome) NeverRan() bool {
+	return o.Ended == StoppedBeforeRun || o.Ended == "" && (o.Denial == DeniedByRule || o.Denial == DeniedByPerson && !o.Started)
 }
 
 // CallOutcomes looks calls up by tool-use id in a session's transcript and its subagents'. Every id gets an entry.
@@ -167,6 +175,9 @@ func (c *callSearch) parse(lines io.Reader) error {
 		for _, result := range record.Results {
 			note(result.Call, func(o *CallOutcome) {
 				o.HasResult, o.IsError, o.Ended, o.Denial = true, result.IsError, record.Ended, record.Denial
+				if record.Ended == StoppedDuringRun {
+					o.Stopped = record.Time
+				}
 			})
 		}
 	}

@@ -199,6 +199,39 @@ func TestJobChangesAreSavedFirstAndMarkedUncertain(t *testing.T) {
 	}
 }
 
+func TestJobChangeOutsideTheProjectIsUndoneAfterItsSession(t *testing.T) {
+	for _, session := range []string{"s1", ""} {
+		t.Run("session "+session, func(t *testing.T) {
+			r := newJobRig(t)
+			outside := filepath.Join(r.home, "outside.txt")
+			r.write(outside, "only here")
+			if session != "" {
+				r.beginSession(session)
+			}
+			r.ok("job_start", jobArgs{"name": "tidy", "command": onCue + "echo clobbered > ../outside.txt"})
+			if session != "" {
+				r.hook("Stop", jobArgs{"background_tasks": []string{}})
+				r.hook("SessionEnd", jobArgs{"reason": "other"})
+			}
+			r.must(r.client.Close())
+			r.run("recorder", "stop")
+			r.cue()
+			r.awaitState("tidy", job.Finished)
+			if step := r.stepOf(outside); !step.Uncertain || step.Session != session || !strings.HasSuffix(step.Tool, "job_start") {
+				t.Errorf("the step is %+v", step)
+			}
+			r.run("undo")
+			if got := r.read(outside); got != "only here" {
+				t.Errorf("outside.txt holds %q", got)
+			}
+			r.write(outside, "after the job")
+			if step := r.stepOf(outside); step.Kind != "undo" {
+				t.Errorf("a later change was taken for the job's: %+v", step)
+			}
+		})
+	}
+}
+
 func TestJobUnderTheGateway(t *testing.T) {
 	gateway := gatewaytest.Start(t)
 	r := newJobRig(t, "CHECKPOINT_GATEWAY_CONTRACT="+gateway.Contract, "PGPASSWORD=hunter2")

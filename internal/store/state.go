@@ -11,9 +11,10 @@ import (
 // Head is the newest snapshot.
 type Head struct {
 	Snapshot ID        `json:"snapshot"`
-	Seen     time.Time `json:"seen"`          // when the files were last known to match it
-	Began    time.Time `json:"began"`         // how far back the history reaches; zero before the first snapshot
-	Git      string    `json:"git,omitempty"` // the digest of the stored git state
+	Seen     time.Time `json:"seen"`           // when the files were last known to match it
+	Began    time.Time `json:"began"`          // how far back the history reaches; zero before the first snapshot
+	Mode     uint16    `json:"mode,omitempty"` // of the project's own folder, when it was last there
+	Git      string    `json:"git,omitempty"`  // the digest of the stored git state
 	// Reversal is set while a restore or undo changes files, so that an interrupted one is noticed.
 	Reversal *Reversal `json:"reversal,omitempty"`
 }

@@ -43,16 +43,19 @@ type attribution struct {
 	// owners are in the order of their steps. The first, nil, is the outside.
 	owners []*store.Call
 	over   map[*store.Call]bool // calls that seem to have ended with no closing hook
-	waited bool                 // a deletion could not be placed before or after the command began
+	fates  map[*store.Call]Fate
+	waited bool // a deletion could not be placed before or after the command began
 }
 
 func (t *Timeline) attribute(ctx context.Context, d *draft, o observation, f found) error {
-	a := &attribution{Timeline: t, draft: d, ending: o.ending, owners: []*store.Call{nil}, over: map[*store.Call]bool{}}
+	a := &attribution{Timeline: t, draft: d, ending: o.ending, owners: []*store.Call{nil}, over: map[*store.Call]bool{}, fates: map[*store.Call]Fate{}}
 	changed := slices.DeleteFunc(f.deltas, func(delta store.Delta) bool { return !a.isChange(delta) })
 	for _, call := range d.calls {
 		if !a.isEnding(call) {
 			a.owners = append(a.owners, call)
-			a.over[call] = (len(changed) > 0 || len(f.moves) > 0) && t.seemsOver(call)
+			if len(changed) > 0 || len(f.moves) > 0 {
+				a.judgeUnclosed(call, o.settles != nil && o.settles(call))
+			}
 		}
 	}
 	if o.ending != nil {
@@ -93,6 +96,21 @@ func (t *Timeline) attribute(ctx context.Context, d *draft, o observation, f fou
 		}
 	}
 	return nil
+}
+
+// judgeUnclosed finds out whether a call is still running. The client's record is slow to search, so it is
+// asked only about a call that seems over or is being settled.
+func (a *attribution) judgeUnclosed(call *store.Call, settling bool) {
+	a.over[call] = a.seemsOver(call)
+	if a.around.Fate == nil || !isForeground(call) || call.Tool == RunTool || !a.over[call] && !settling {
+		return
+	}
+	fate := a.around.Fate(call.Session, call.ID)
+	a.fates[call], a.over[call] = fate, a.over[call] || !fate.Stopped.IsZero()
+	if fate.NeverRan {
+		call.Quiet, call.Captured, call.Capture, call.Unsaved, a.draft.touched[call] = true, nil, store.ID{}, nil, true
+		confirmSteps(a.draft, call, func(store.Step) bool { return false })
+	}
 }
 
 func (a *attribution) isEnding(call *store.Call) bool {
@@ -171,6 +189,12 @@ func (a *attribution) ownerOf(d store.Delta, addedFolders map[string]bool) int {
 		}
 	}
 	owner := a.runningCommand(abs)
+	if call := a.owners[owner]; !a.fates[call].Stopped.IsZero() && (d.New.Kind != store.Absent || !withinAny(abs, call.Targets)) {
+		const timeToDie = time.Second
+		if a.lastTouched(d, addedFolders).After(a.fates[call].Stopped.Add(timeToDie)) {
+			return 0
+		}
+	}
 	if call := a.owners[owner]; a.isEnding(call) && !a.ending.began.IsZero() && !withinAny(abs, call.Targets) {
 		if a.lastTouched(d, addedFolders).Before(a.ending.began) {
 			return 0
@@ -235,7 +259,9 @@ func (a *attribution) newStep(call *store.Call, deltas []store.Delta) *store.Ste
 		step.Effects, step.Unprotected = call.Effects, call.Unprotected
 	}
 	if call != nil && !a.isEnding(call) {
-		step.Doubt = doubtUnclosed
+		if step.Doubt = doubtUnclosed; jobOf(call) != "" {
+			step.Doubt = "its job ran beside other work, so it may hold changes that the job did not make"
+		}
 	}
 	if len(deltas) > 0 && (call == nil || !call.Editor) {
 		a.addDoubts(call, step)
@@ -259,7 +285,7 @@ func (a *attribution) addDoubts(call *store.Call, step *store.Step) {
 	}
 	for _, other := range a.owners {
 		switch {
-		case other == nil || other == call || other.Editor || other.Quiet || a.over[other]:
+		case other == nil || other == call || other.Editor || other.Quiet || a.over[other] || jobOf(other) != "":
 		case other.Background != "" && step.Doubt != doubtOverlap:
 			step.Doubt = doubtBackground + ": " + other.Summary
 		case other.Background == "" && call != nil:

@@ -150,6 +150,9 @@ func (t *Timeline) CloseCall(ctx context.Context, intent Intent, outcome Outcome
 			other.Outlived, d.touched[other] = true, true
 		}
 	}
+	if jobOf(call) != "" {
+		outcome.Background = call.Background
+	}
 	if outcome.Background != "" {
 		call.Background, call.Quiet, call.Effects, call.Unsaved, d.touched[call] = outcome.Background, false, nil, nil, true
 	} else {

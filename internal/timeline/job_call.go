@@ -60,3 +60,16 @@ func (t *Timeline) HandToJob(callID, jobID string) error {
 	call.Background, d.touched[call] = jobPrefix+jobID, true
 	return t.commit(d, safefile.Atomic)
 }
+
+// endedJobCalls picks the calls whose job is over, and makes an observation take its last look at their captures.
+func (t *Timeline) endedJobCalls(d *draft, o *observation) func(*store.Call) bool {
+	var calls []*store.Call
+	for _, call := range d.calls {
+		if id := jobOf(call); id != "" && (o.ending == nil || o.ending.call != call) && (t.around.JobActive == nil || !t.around.JobActive(id)) {
+			calls = append(calls, call)
+		}
+	}
+	ended, settles := func(call *store.Call) bool { return slices.Contains(calls, call) }, o.settles
+	o.settles = func(call *store.Call) bool { return ended(call) || settles != nil && settles(call) }
+	return ended
+}

@@ -1,6 +1,7 @@
 package timeline
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -77,6 +78,7 @@ func (t *Timeline) observe(ctx context.Context, d *draft, o observation) (err er
 			t.scanner.Discard()
 		}
 	}()
+	ended := t.endedJobCalls(d, &o)
 	result, err := t.snapshot(ctx, d, o)
 	if err != nil {
 		return err
@@ -84,7 +86,7 @@ func (t *Timeline) observe(ctx context.Context, d *draft, o observation) (err er
 	for _, path := range result.Staged {
 		_ = os.Remove(path) // ours, left by a restore that was killed; the next scan tries again
 	}
-	d.files, d.moved = result.Files, true
+	d.files, d.moved, d.head.Mode = result.Files, true, cmp.Or(result.Mode, d.head.Mode)
 	moves, err := t.observeGit(d)
 	if err != nil {
 		return err
@@ -105,6 +107,7 @@ func (t *Timeline) observe(ctx context.Context, d *draft, o observation) (err er
 	if d.head.Reversal != nil {
 		return t.recordInterrupted(ctx, d, deltas, result.Snapshot)
 	}
+	defer d.closeCalls(ended)
 	return t.attribute(ctx, d, o, found{result, deltas, moves})
 }
 

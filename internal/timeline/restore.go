@@ -161,7 +161,7 @@ func (t *Timeline) planRestore(ctx context.Context, request RestoreRequest, mome
 	for _, blocked := range p.keepOccupiedFolders(p.holdsOthers) {
 		p.leaveOut(blocked, "occupied", "a folder stands there, and holds files that no snapshot has")
 	}
-	p.addMissingFolders(func(abs string) uint16 { return folderMode(then, t.locate(abs)) })
+	p.addMissingFolders(func(abs string) uint16 { return folderMode(present, then, t.locate(abs)) })
 	return p, nil
 }
 
@@ -177,8 +177,12 @@ func (t *Timeline) findBoth(then, now *store.Finder, name string) (was, is store
 	return was, is, was.Kind != store.Skipped, err
 }
 
-func folderMode(finder *store.Finder, name string) uint16 {
-	if entry, err := finder.Find(name); err == nil && entry.Kind == store.Dir && name != "" && !filepath.IsAbs(name) {
+// folderMode returns the mode for a missing folder that a plan needs.
+func folderMode(present *draft, then *store.Finder, name string) uint16 {
+	if name == "" && present.head.Mode != 0 {
+		return present.head.Mode
+	}
+	if entry, err := then.Find(name); err == nil && entry.Kind == store.Dir && name != "" && !filepath.IsAbs(name) {
 		return entry.Mode
 	}
 	return 0o755

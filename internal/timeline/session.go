@@ -85,7 +85,7 @@ const (
 
 func (b Boundary) ends(c *store.Call) bool {
 	switch {
-	case c.Tool == RunTool:
+	case c.Tool == RunTool || jobOf(c) != "":
 		return false
 	case c.Background != "":
 		// Background commands belong to the client, and outlive a change of session in it.

@@ -57,10 +57,20 @@ func (h *History) Close() error { return h.Store.Close() }
 type Surroundings struct {
 	// SessionIdle reports whether the client says that a session is waiting for a prompt.
 	SessionIdle func(session string) bool
+	// Fate says what the client's own record holds about a call that has had no closing hook.
+	Fate func(session, call string) Fate
 	// JobsActive reports whether a job of the project has run at any time since the given one.
 	JobsActive func(since time.Time) bool
+	// JobActive reports whether the job with an id may be running.
+	JobActive func(id string) bool
 	// EvictElsewhere asks the other projects to free some bytes, oldest history first.
 	EvictElsewhere func(ctx context.Context, bytes int64)
+}
+
+// Fate is how a call with no closing hook ended. The zero value means that nothing is known.
+type Fate struct {
+	NeverRan bool
+	Stopped  time.Time
 }
 
 // Timeline records a project. It is not safe for concurrent use, though its History is.

@@ -267,3 +267,25 @@ func TestCurrentTurnIsNeverEvicted(t *testing.T) {
 		t.Errorf("the history takes %d bytes", size)
 	}
 }
+
+func TestClientsRecordSettlesACallWithNoClosingHook(t *testing.T) {
+	for name, test := range map[string]struct {
+		fate func() Fate
+		want store.StepKind
+	}{
+		"unknown":                {func() Fate { return Fate{} }, store.ToolStep},
+		"refused in a dialog":    {func() Fate { return Fate{NeverRan: true} }, store.OutsideStep},
+		"stopped after the edit": {func() Fate { return Fate{Stopped: time.Now()} }, store.ToolStep},
+		"stopped long before":    {func() Fate { return Fate{Stopped: time.Now().Add(-time.Minute)} }, store.OutsideStep},
+	} {
+		f := newFixture(t)
+		f.around.Fate = func(string, string) Fate { return test.fate() }
+		_, err := f.OpenCall(t.Context(), Intent{Caller: Caller{Session: "s", Prompt: "1"}, ID: "call", Tool: "Bash"}, time.Time{})
+		f.must(err)
+		f.write("file", "x")
+		_, err = f.Reach(t.Context(), Boundary{Caller: Caller{Session: "s", Prompt: "2"}, Kind: TurnStarts})
+		if step, _ := f.Step(1); err != nil || step.Kind != test.want || (step.Doubt != "") != (test.want == store.ToolStep) {
+			t.Errorf("%s: got %+v, %v", name, step, err)
+		}
+	}
+}

@@ -136,7 +136,7 @@ func (t *Timeline) planUndo(ctx context.Context, request UndoRequest, steps []st
 		if mode, ok := u.folderModes[abs]; ok {
 			return mode
 		}
-		return folderMode(t.Store.Finder(steps[0].Before), t.locate(abs))
+		return folderMode(present, t.Store.Finder(steps[0].Before), t.locate(abs))
 	})
 	return u, u.storeMerged()
 }

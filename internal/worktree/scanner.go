@@ -69,6 +69,7 @@ type Gap struct {
 type Result struct {
 	Snapshot store.ID
 	Files    int64
+	Mode     uint16   // of the project's own folder; 0 if it is gone
 	Deferred []string // changed since the last scan, and left stale
 	NoRoom   []Gap    // tried by this scan, and left out
 	Staged   []string // left behind by an interrupted restore
@@ -112,7 +113,7 @@ func (s *Scanner) scan(ctx context.Context, request Request) (Result, error) {
 		}
 		s.unindexed += 1 + len(r.units)
 	}
-	return Result{Snapshot: s.root.ID, Files: s.root.Size, Deferred: r.deferred, NoRoom: r.noRoom, Staged: w.staged}, nil
+	return Result{Snapshot: s.root.ID, Files: s.root.Size, Mode: s.root.Mode, Deferred: r.deferred, NoRoom: r.noRoom, Staged: w.staged}, nil
 }
 
 // save reads what is unread below root and commits its trees.
@@ -163,9 +164,10 @@ func (s *Scanner) walk(w *walker, top place, breadth Breadth, doubt bool) error 
 	// Renaming a folder above the project raises no event, and neither does a change to the rules outside it.
 	status, err := lstat(top.path)
 	if isGone(err) || err == nil && !status.isDir() {
-		s.root.folder, s.rootInode = &folder{dirty: len(f.children) > 0}, 0
+		s.root.folder, s.root.Mode, s.rootInode = &folder{dirty: len(f.children) > 0}, 0, 0
 		return nil
 	}
+	s.root.Mode = status.mode
 	if breadth != Full && !doubt && status.inode == s.rootInode && !needsListing(f, top) && s.topScope(w, top).sum == f.rules {
 		if w.narrowFolder(s.root, top, breadth != NamedOnly); !w.newLinks.Load() {
 			return w.ctx.Err()

@@ -18,6 +18,10 @@ func statusOf(raw *unix.Stat_t) status {
 	}
 	switch raw.Mode & unix.S_IFMT {
 	case unix.S_IFREG:
+		// Owners are not kept, so another user's set-id program would come back running as us.
+		if raw.Mode&(unix.S_ISUID|unix.S_ISGID) != 0 && int(raw.Uid) != os.Geteuid() {
+			s.mode &^= unix.S_ISUID | unix.S_ISGID
+		}
 	case unix.S_IFDIR:
 		s.kind = fs.ModeDir
 	case unix.S_IFLNK:

@@ -1,0 +1,41 @@
+package e2e
+
+import (
+	"strings"
+	"testing"
+
+	"checkpoint/e2e/rig"
+)
+
+func TestCommandCutShortByEscIsUndone(t *testing.T) {
+	lab := newShop(t)
+	before := lab.Tree(".")
+	lab.Model.On(wreckPrompt, rig.Reply{rig.Bash("rm -rf tests && sleep 20")})
+	term := lab.Interactive("--plugin-dir", lab.Plugin())
+	term.Type(wreckPrompt)
+	lab.Wait("the command to start", func() bool { return !lab.Exists("tests") })
+	term.Keys("Escape")
+	term.WaitFor("Interrupted")
+	if said := lab.Checkpoint("undo"); !strings.Contains(said, "uncertain") {
+		t.Errorf("undo said %s", said)
+	}
+	checkTree(t, lab.Tree("."), before)
+}
+
+func TestEditAfterARefusedCallIsNotBlamedOnIt(t *testing.T) {
+	lab := newShop(t)
+	lab.SetSettings(map[string]any{"permissions": map[string]any{"ask": []string{"Bash"}}})
+	lab.Model.On(wreckPrompt, rig.Reply{rig.Bash(wreckCommand)})
+	lab.Model.On("leave it", rig.Reply{rig.Text("Left alone.")})
+	term := lab.Interactive("--plugin-dir", lab.Plugin())
+	term.Type(wreckPrompt)
+	term.WaitFor("Do you want to proceed")
+	term.Keys("Escape")
+	term.WaitFor("Interrupted")
+	lab.Write("cart.py", "by hand\n")
+	term.Type("leave it")
+	term.WaitFor("Left alone.")
+	if recorded := steps(lab); len(recorded) != 1 || recorded[0].Kind != "outside" || recorded[0].Uncertain {
+		t.Errorf("the steps are %+v", recorded)
+	}
+}
