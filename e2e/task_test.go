@@ -57,26 +57,21 @@ func TestPauseInMidCommandWithoutTheMod(t *testing.T) {
 	term.Type("pause")
 	lab.Wait("the pause's checkpoint", func() bool { return strings.Contains(lab.Checkpoint("list"), "pause") })
 	lab.Write("cart.py", "def total(price, tax):\r\n    return price + tax + 1\r\n")
-	t.Log(term.Screen())
 	release()
 	term.WaitFor("checkpoint: paused")
-	t.Log(term.Screen())
 
 	requests := len(lab.Model.Requests(rig.Main))
 	term.Keys("C-u")
 	term.Type("/check:status")
 	term.WaitFor("this session")
-	t.Log(term.Screen())
 	term.Type("/check:help")
 	term.WaitFor("take back steps")
-	t.Log(term.Screen())
 	if lab.Exists("next") || len(lab.Model.Requests(rig.Main)) != requests {
 		t.Fatal("work went on while paused")
 	}
 
 	term.Type("go on")
 	term.WaitFor("Going on.")
-	t.Log(term.Screen())
 	wantSent(t, lab, "resumes after a pause", "`sh ~/slow.sh`: confirmed completed", "`touch next`: never dispatched",
 		"cart.py (modified", "+    return price + tax + 1")
 	if !lab.Exists("resumed") || lab.Exists("next") {
@@ -93,7 +88,6 @@ func TestPauseNowFromATerminalStopsTheCommand(t *testing.T) {
 	term.WaitFor("checkpoint: paused")
 	term.Type("/check:resume")
 	term.WaitFor("Resumed this session")
-	t.Log(term.Screen())
 	term.Type("go on")
 	term.WaitFor("Going on.")
 	wantSent(t, lab, "`sh ~/slow.sh`: outcome unknown (stopped in mid-run)")
@@ -113,7 +107,6 @@ func TestCallIsRefusedUntilTheReconciliationIsRead(t *testing.T) {
 	lab.Checkpoint("resume")
 	close(thinking)
 	term.WaitFor("I have read it.")
-	t.Log(term.Screen())
 	wantSent(t, lab, "this call has not run", "notes.txt (added)")
 	if lab.Exists("early") {
 		t.Error("the call ran")
@@ -131,7 +124,6 @@ func TestCrashIsNoticedAndAQuitIsNot(t *testing.T) {
 	term.WaitFor("claude --resume")
 	term.Type("/check:resume last")
 	term.WaitFor("Picked up task")
-	t.Log(term.Screen())
 	term.Type("go on")
 	term.WaitFor("Going on.")
 	wantSent(t, lab, "is picked up in this session", "`sh ~/slow.sh`: still running", `"run the slow check"`)
@@ -140,7 +132,6 @@ func TestCrashIsNoticedAndAQuitIsNot(t *testing.T) {
 	term = lab.Interactive(args...)
 	term.Type("/check:status")
 	term.WaitFor("Unfinished tasks")
-	t.Log(term.Screen())
 	if term.Shows("interrupted") || !strings.Contains(lab.Checkpoint("list"), "end of the session") {
 		t.Error("a normal quit was not recorded as one")
 	}

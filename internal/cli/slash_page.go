@@ -20,7 +20,7 @@ func openPage(ctx context.Context, process Process) string {
 	if err != nil {
 		return "checkpoint: the page could not be started: " + terminal.EscapeLines(err.Error()) + "\nRun `checkpoint ui` in a terminal."
 	}
-	return fmt.Sprintf("The timeline page is at %s\nIts server runs in the background (pid %d).", terminal.Escape(url), pid)
+	return fmt.Sprintf("The timeline page is at %s\nIts server (pid %d) stops an hour or two after the last page is closed.", terminal.Escape(url), pid)
 }
 
 func startPage(ctx context.Context, process Process) (url string, pid int, err error) {
