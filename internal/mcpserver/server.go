@@ -44,7 +44,7 @@ Task
 // Serve answers one client until its input ends or ctx is cancelled. It touches no project until a tool is
 // called, so it starts at once and anywhere.
 func (s Server) Serve(ctx context.Context, in io.Reader, out io.Writer) error {
-	err := s.build(constructors).Run(ctx, &mcp.IOTransport{Reader: io.NopCloser(in), Writer: unclosed{out}})
+	err := s.build(constructors).Run(ctx, newTransport(in, out))
 	if ctx.Err() != nil || errors.Is(err, io.EOF) {
 		return nil // the two ways in which clients end a server
 	}
@@ -80,7 +80,3 @@ func (s Server) caller(toolUse string) (*app.App, error) {
 	}
 	return a.AsCaller(toolUse, s.Client).InChosenProject()
 }
-
-type unclosed struct{ io.Writer }
-
-func (unclosed) Close() error { return nil }

@@ -47,6 +47,7 @@ func withToolNames(err error) error {
 		return err
 	}
 	next = regexp.MustCompile("`checkpoint (list|log|save|delete|restore)\\b[^`]*`").ReplaceAllString(next, "vigil_$1")
+	next = strings.ReplaceAll(next, "use --force", "have the person use --force on the command line")
 	return problem.New("%w", err).Hint("%s", next).WithKind(kind)
 }
 

@@ -86,7 +86,9 @@ func (d *desk) decision(tool string, arguments object) string {
 		"tool_name": "mcp__plugin_check_checkpoint__" + tool, "tool_input": arguments,
 	})
 	d.must(err)
-	var answer struct{ HookSpecificOutput struct{ PermissionDecision string } }
+	var answer struct {
+		HookSpecificOutput struct{ PermissionDecision string }
+	}
 	if output := d.command(payload, "hook"); output != "" {
 		d.must(json.Unmarshal([]byte(output), &answer))
 	}

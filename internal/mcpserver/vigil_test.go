@@ -187,6 +187,9 @@ func TestARealVigilStoreComesAlong(t *testing.T) {
 	d.ok("vigil_list", nil).has(`^v1 .*10 files\n    First draft: "ten" files → baseline`, "^before-refactor ", "^vigil-quicksave ", "vigil: 2/")
 	d.ok("vigil_diff", object{"name": "v1", "against": "before-refactor", "summary": true}).has("modified src/")
 
+	d.write(".gitignore", "src/\n")
+	d.ok("vigil_diff", object{"name": "v1", "against": "before-refactor"}).has("src/.* withheld: git-ignored").lacks("+++ b/src/")
+
 	expected, err := os.ReadFile(filepath.Join(fixture, "expected.sha256"))
 	d.must(err)
 	checked := 0

@@ -14,6 +14,7 @@ import (
 const (
 	patchContext = 3
 	typeMask     = 0o170000
+	linkMode     = 0o120000
 )
 
 // Side is a file before or after a change.
@@ -80,7 +81,8 @@ func writeFile(out *bufio.Writer, before, after Side) {
 	case after.Mode == 0:
 		newName = "/dev/null"
 		fmt.Fprintf(out, "deleted file mode %06o\n", before.Mode)
-	case before.Mode != after.Mode:
+	case before.Mode != after.Mode, before.Mode == linkMode && before.Path != after.Path:
+		// Unless git is told that a link goes, it will not write into a folder that takes its name.
 		fmt.Fprintf(out, "old mode %06o\nnew mode %06o\n", before.Mode, after.Mode)
 	}
 	if before.Path != after.Path {

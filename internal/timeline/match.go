@@ -4,7 +4,9 @@ import (
 	"bytes"
 	"hash/maphash"
 	"regexp"
+	"regexp/syntax"
 	"strings"
+	"unicode"
 	"unicode/utf8"
 
 	"checkpoint/internal/problem"
@@ -13,7 +15,8 @@ import (
 
 // Pattern is what a search looks for in each line. It is safe for concurrent use.
 type Pattern struct {
-	literal []byte // if set, every matching line holds it
+	literal []byte // every matching line holds it; it may be empty
+	folded  bool   // literal is in lower case, and stands for any case
 	regexp  *regexp.Regexp
 	seed    maphash.Seed
 }
@@ -41,9 +44,51 @@ func NewPattern(text string, extended, ignoreCase bool) (*Pattern, error) {
 	if err != nil {
 		return nil, problem.New("%w", err).Hint(`write \ before a special character, or drop -E to search for the text as it is`).WithKind(problem.Usage)
 	}
-	prefix, _ := p.regexp.LiteralPrefix()
-	p.literal = []byte(prefix)
+	if parsed, err := syntax.Parse(p.regexp.String(), syntax.Perl); err == nil {
+		p.literal, p.folded = requiredText(parsed)
+	}
 	return p, nil
+}
+
+// requiredText returns the longest text that every match is known to hold. Looking for it first is many times
+// quicker than running the expression on each line.
+func requiredText(re *syntax.Regexp) (longest []byte, folded bool) {
+	switch re.Op {
+	case syntax.OpLiteral:
+		folded = re.Flags&syntax.FoldCase != 0
+		// Only ASCII is folded here, and k and s also have a form outside it.
+		unsure := func(r rune) bool {
+			return r == utf8.RuneError || folded && (r >= utf8.RuneSelf && unicode.SimpleFold(r) != r || strings.ContainsRune("kKsS", r))
+		}
+		for part := range strings.FieldsFuncSeq(string(re.Rune), unsure) {
+			if len(part) > len(longest) {
+				longest = []byte(part)
+			}
+		}
+		if folded {
+			longest = lowerASCII(nil, longest)
+		}
+	case syntax.OpConcat, syntax.OpCapture, syntax.OpPlus:
+		for _, part := range re.Sub {
+			if text, partFolded := requiredText(part); len(text) > len(longest) {
+				longest, folded = text, partFolded
+			}
+		}
+	default:
+	}
+	return longest, folded
+}
+
+// lowerASCII returns text in lower case and at the same offsets, in buffer if that has room.
+func lowerASCII(buffer, text []byte) []byte {
+	buffer = append(buffer[:0], text...)
+	for i, c := range buffer {
+		if c-'A' <= 'Z'-'A' {
+			c += 'a' - 'A'
+		}
+		buffer[i] = c
+	}
+	return buffer
 }
 
 // index returns where a line matches, or -1.
@@ -91,6 +136,7 @@ type lineSearch struct {
 	hits    int         // so far
 	lastHit int         // its line's number
 	recent  []FoundLine // the context for the next hit
+	lowered []byte
 }
 
 func (s *lineSearch) Write(data []byte) (int, error) {
@@ -126,9 +172,14 @@ func (s *lineSearch) finish() Found {
 
 // lines searches whole lines, leaping over those that neither match nor are context.
 func (s *lineSearch) lines(block []byte) {
+	searched := block
+	if s.pattern.folded && !s.More {
+		s.lowered = lowerASCII(s.lowered, block)
+		searched = s.lowered
+	}
 	for len(block) > 0 && !s.More {
 		if s.hits == 0 || s.number >= s.lastHit+s.around {
-			next := bytes.Index(block, s.pattern.literal)
+			next := bytes.Index(searched[len(searched)-len(block):], s.pattern.literal)
 			if next < 0 {
 				next = len(block)
 			}

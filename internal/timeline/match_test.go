@@ -29,13 +29,13 @@ func TestStreamedSearchAgreesWithReadingEachLine(t *testing.T) {
 		lines := make([]string, random.IntN(25))
 		var text strings.Builder
 		for i := range lines {
-			lines[i] = [...]string{"", "x", "y", "zz", "a", "b", "ab", "xab ab"}[random.IntN(8)]
+			lines[i] = [...]string{"", "x", "y", "zz", "a", "b", "ab", "xab ab", "AB", "\u212aÉ!"}[random.IntN(10)]
 			text.WriteString(lines[i])
 			if i < len(lines)-1 || lines[i] == "" || random.IntN(2) == 0 {
 				text.WriteString([...]string{"\n", "\r\n"}[random.IntN(2)])
 			}
 		}
-		pattern, around := [...]string{"ab", "^ab$", "b$", "^$", "a|y"}[random.IntN(5)], random.IntN(3)
+		pattern, around := [...]string{"ab", "^ab$", "b$", "^$", "a|y", "(?i)aB", "x*(a)+b?", "(?i)ké!"}[random.IntN(8)], random.IntN(3)
 		matches := regexp.MustCompile(pattern).MatchString
 		var got, want []string
 		for i, line := range lines {
