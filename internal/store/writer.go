@@ -43,6 +43,8 @@ type Writer struct {
 	Replace bool
 
 	store *Store
+	// sole means that the store holds only what this Writer has put there, so that claimed lists all of it.
+	sole bool
 
 	mu      sync.Mutex
 	claimed map[ID]struct{} // taken by a batch and not yet committed
@@ -68,6 +70,15 @@ func (s *Store) NewWriter() *Writer {
 	return &Writer{store: s, claimed: map[ID]struct{}{}, limit: 1<<63 - 1}
 }
 
+// ExpectMany spares each object a lookup if the store is still empty, as it is for a first snapshot.
+// Call it before anything is put.
+func (w *Writer) ExpectMany() {
+	w.store.mu.Lock()
+	defer w.store.mu.Unlock()
+	empty, err := w.store.db.Int("SELECT NOT EXISTS (SELECT 1 FROM objects)")
+	w.sole = err == nil && empty == 1
+}
+
 // Limit makes new content fail with [ErrNoRoom] once the Writer has stored about this many bytes in all.
 // Trees are exempt: without them nothing could be recorded.
 func (w *Writer) Limit(bytes int64) {
@@ -85,7 +96,7 @@ func (w *Writer) Written() int64 {
 
 // claim reports whether the caller should store the object.
 func (w *Writer) claim(id ID, limited bool) (bool, error) {
-	if !w.Replace {
+	if !w.Replace && !w.sole {
 		if stored, err := w.store.Has(id); stored || err != nil {
 			return false, err
 		}
@@ -128,7 +139,7 @@ func (w *Writer) Flush() error {
 	if len(frames) == 0 {
 		return nil
 	}
-	if err := w.store.db.Write(safefile.Atomic, func() error { return insertFrames(w.store.db, frames) }); err != nil {
+	if err := w.store.db.Write(safefile.Atomic, func() error { return insertFrames(w.store.db, frames) }); err != nil || w.sole {
 		return err
 	}
 	w.mu.Lock()

@@ -83,6 +83,9 @@ type Timeline struct {
 	scanner *worktree.Scanner
 	git     *gitrepo.Reader
 	usage   usage
+
+	covered     worktree.Coverage
+	coveredFrom [6]string
 }
 
 // Open opens or starts a project's history. A database that cannot be opened is set aside, and a new one begun.
@@ -147,6 +150,7 @@ func (t *Timeline) Rest() {
 	if t.scanner.Unindexed() >= worthRewriting {
 		_ = t.scanner.SaveIndex() // only a cache
 	}
+	t.coveredFrom[0] = "" // links may have changed by the next request
 	t.Store.ReleaseFrames()
 	_ = t.Store.Settle() // a later commit does it otherwise
 }
@@ -181,7 +185,14 @@ func (h *History) abs(path string) string { return filepath.ToSlash(h.Project.Ab
 
 func (h *History) locate(abs string) string { return h.Project.Locate(filepath.FromSlash(abs)) }
 
-func (t *Timeline) coverage() worktree.Coverage { return CoverageOf(t.Project, t.settings) }
+// coverage is worked out again only when the settings change, since that resolves several paths.
+func (t *Timeline) coverage() worktree.Coverage {
+	s := t.settings
+	if from := [...]string{s.Home, s.UserHome, s.UserConfig, s.Conversations, s.ProjectsDir, s.ClaudeDir}; from != t.coveredFrom {
+		t.covered, t.coveredFrom = CoverageOf(t.Project, s), from
+	}
+	return t.covered
+}
 
 // CoverageOf returns what decides which of a project's files its snapshots hold.
 func CoverageOf(p project.Project, settings config.Settings) worktree.Coverage {

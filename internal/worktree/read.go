@@ -127,6 +127,10 @@ func (r *reader) readAll(room Room) error {
 			large = append(large, u)
 		}
 	}
+	const many = 100
+	if len(r.units) > many {
+		r.writer.ExpectMany()
+	}
 	r.writer.Limit(room.Small)
 	const filesPerRun = 64 // neighbours go to one worker, so that they share a frame
 	err := r.each(len(small), filesPerRun, func(w *worker, i int) error { return w.readUnit(small[i]) })
