@@ -62,10 +62,13 @@ func (c *invocation) sayTrial(trial app.Trial) {
 	if c.progress.finish(); c.json {
 		return
 	}
-	verdict := c.colour.Green("passes")
-	if trial.Verdict == app.Skips {
+	var verdict string
+	switch trial.Verdict {
+	case app.Passes:
+		verdict = c.colour.Green("passes")
+	case app.Skips:
 		verdict = c.colour.Yellow("skipped")
-	} else if trial.Verdict == app.Fails {
+	case app.Fails:
 		verdict = c.colour.Red("fails")
 	}
 	c.say("%-12s %s", terminal.Escape(trial.Ref), verdict)
