@@ -80,7 +80,6 @@ func checkWentBack(t *testing.T, lab *rig.Lab, request rig.Request, want ...stri
 			t.Errorf("%q is not in what follows the checkpoint:\n%s", text, rest.Text())
 		}
 	}
-	t.Logf("after the checkpoint:\n%s", rest.Text())
 	return rest.Text()
 }
 
@@ -129,7 +128,6 @@ func TestResetInTheTerminalTwiceAcrossACompactionAndAfterAQuit(t *testing.T) {
 	if !term.Shows("claude --resume " + original) {
 		t.Error("the person is not shown the way back")
 	}
-	t.Log(term.Screen())
 
 	term.Type("/compact")
 	term.WaitFor("Compacted")
@@ -212,7 +210,6 @@ func TestResetHeadlessTwice(t *testing.T) {
 	if stats := lastResult(lab).Content.Text(); !strings.Contains(stats, "Health: good") || !strings.Contains(stats, "Compactions: 0") || strings.Contains(stats, "assumed") {
 		t.Errorf("the stats are:\n%s", stats)
 	}
-	t.Log(lastResult(lab).Content.Text())
 
 	lab.Headless("and then?", "--plugin-dir", plugin, "--resume", sessionNamedIn(t, first))
 	if !strings.Contains(lab.Model.Last().Text(), clutter) {
@@ -277,7 +274,6 @@ func TestResetWithoutTheModIsFinishedByOneCommand(t *testing.T) {
 	if !strings.Contains(reply, "Nothing has been reset yet") || !term.Shows("/resume "+fork) {
 		t.Fatalf("the reply is:\n%s", reply)
 	}
-	t.Log(term.Screen())
 	term.Type("first, use tabs please")
 	term.WaitFor(rig.Unscripted)
 	term.Type("/resume " + fork)
@@ -286,6 +282,15 @@ func TestResetWithoutTheModIsFinishedByOneCommand(t *testing.T) {
 	term.Type("Carry on.")
 	term.WaitFor("Back once.")
 	checkWentBack(t, lab, lab.Model.Last(), firstNote, "added notes.md", "use tabs please")
+
+	term.Type("/check:reset oriented it's my turn")
+	term.WaitFor("To finish, type:")
+	_, offer, _ := strings.Cut(term.Screen(), "To finish, type:")
+	term.Quit()
+	lab.Headless("Carry on.", "--resume", sessionNamedIn(t, offer))
+	if text := lab.Model.Last().Text(); !strings.Contains(text, "it's my turn") || !strings.Contains(text, "use tabs please") {
+		t.Errorf("after the person's reset the model is sent:\n%s", text)
+	}
 	checkOneTask(t, lab)
 }
 
@@ -296,11 +301,14 @@ func TestPersonResetsWithoutAModelCall(t *testing.T) {
 	term.Type(orientPrompt)
 	term.WaitFor("Explored.")
 	requests := len(lab.Model.Requests(rig.Main))
+	term.Type("/check-pause")
+	term.WaitFor("check: paused")
 	term.Type("/check:reset nowhere")
 	term.WaitFor(`no context checkpoint called "nowhere"`)
 	term.Type("/check:reset oriented don't use --force")
 	term.WaitFor("Reset the conversation.")
-	t.Log(term.Screen())
+	term.Type("/check-resume")
+	term.WaitFor("Resumed this session") // so the pause had followed
 	if len(lab.Model.Requests(rig.Main)) != requests {
 		t.Error("the model was called")
 	}

@@ -31,16 +31,15 @@ func startSlowCommand(t *testing.T, lab *rig.Lab, term *rig.Terminal) {
 }
 
 // startStream starts a reply that does not end by itself, and returns a wait for the client to hang up on it.
-func startStream(t *testing.T, lab *rig.Lab, term *rig.Terminal, prompt string) (ended func() time.Time) {
+func startStream(t *testing.T, lab *rig.Lab, term *rig.Terminal, prompt string) (ended func()) {
 	t.Helper()
 	lab.Model.On(prompt, rig.Reply{rig.Text("Thinking about " + strings.ToUpper(prompt)), rig.Hold(nil), rig.Bash("rm cart.py")})
 	term.Type(prompt)
 	term.WaitFor("Thinking about " + strings.ToUpper(prompt))
-	return func() time.Time {
+	return func() {
 		lab.Wait("the client to hang up", func() bool { return lab.Model.Last().Interrupted })
 		term.WaitFor(modPausedLine)
 		term.WaitFor("check: paused")
-		return lab.Model.Last().Ended
 	}
 }
 
@@ -83,14 +82,12 @@ func TestModPausesInMidCommandAndHoldsItsNotification(t *testing.T) {
 	term.WaitFor("Still running: Bash")
 	term.WaitFor(modPausedLine)
 	term.WaitFor("check: paused")
-	t.Log(term.Screen())
 
 	lab.Write("cart.py", "edited by hand\n")
 	lab.Write(filepath.Join(lab.Home, "finish"), "")
 	term.WaitFor("Claude gets this automated message when you resume")
 	term.Type("/check-status")
 	term.WaitFor("paused just now")
-	t.Log(term.Screen())
 	if requests := len(lab.Model.Requests(rig.Main)); requests != 1 || !term.Shows("check: paused") {
 		t.Fatalf("the pause did not hold: there were %d requests", requests)
 	}
@@ -119,7 +116,6 @@ func TestModPauseNowStopsTheCommand(t *testing.T) {
 	term.Type("/check-resume")
 	term.WaitFor("Resumed this session")
 	term.WaitFor("check: recording")
-	t.Log(term.Screen())
 	term.Type("go on")
 	term.WaitFor("It is done.")
 	checkHolds(t, lab.Model.Last().Text(), "outcome unknown (stopped in mid-run)")
@@ -142,11 +138,9 @@ func TestModEndsAStreamingTurnForEveryKindOfPause(t *testing.T) {
 	} {
 		ended := startStream(t, lab, term, "problem "+way.prompt)
 		way.pause()
-		asked := time.Now()
-		t.Logf("%s: the stream ended %v after the pause had been given", way.prompt, ended().Sub(asked))
+		ended()
 		lab.Wait("an empty prompt box", func() bool { return term.Input() != "pause" })
 		time.Sleep(time.Second) // a queued word would start its turn now
-		t.Log(term.Screen())
 	}
 	if requests := len(lab.Model.Requests(rig.Main)); requests != 4 || !lab.Exists("cart.py") {
 		t.Errorf("there were %d requests, and the files are %q", requests, lab.Tree("."))
@@ -167,17 +161,14 @@ func TestModPaneDiffsRestoresAndResumes(t *testing.T) {
 
 	term.Type("/check-list")
 	term.WaitFor("› wrecked")
-	t.Log(term.Screen())
 	term.Keys("Down")
 	term.WaitFor("› c_")
 	term.Keys("d")
 	term.WaitFor("+def total(cost, tax):")
-	t.Log(term.Screen())
 	term.Keys("b")
 	term.WaitFor("› c_")
 	term.Keys("f")
 	term.WaitFor("yes, restore")
-	t.Log(term.Screen())
 	if lab.Exists(".env") {
 		t.Fatal("the files were restored unasked")
 	}
@@ -188,7 +179,6 @@ func TestModPaneDiffsRestoresAndResumes(t *testing.T) {
 	term.WaitFor("› c_")
 	term.Keys("r")
 	term.WaitFor("Nothing was rolled back")
-	t.Log(term.Screen())
 }
 
 func TestModActsInMidReplyAndShowsItsHealth(t *testing.T) {
@@ -202,15 +192,13 @@ func TestModActsInMidReplyAndShowsItsHealth(t *testing.T) {
 	term.Type("/check-undo")
 	term.WaitFor("To take this back")
 	checkTree(t, lab.Tree("."), before)
-	t.Log(term.Screen())
 	close(release)
 	term.WaitFor(wreckAnswer)
 
 	term.Type("/clear")
 	lab.Wait("the screen to clear", func() bool { return !term.Shows(wreckAnswer) })
 	term.Type("/check-doctor")
-	term.WaitFor("alive in")
-	t.Log(term.Screen())
+	term.WaitFor("alive in 1 session")
 
 	// A file in the place of the projects' folder makes every snapshot fail.
 	lab.Checkpoint("recorder", "stop")

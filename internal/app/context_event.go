@@ -39,6 +39,8 @@ func (a *App) followConversation(ctx context.Context, event claude.Event, answer
 			if plan, _ := readContextFile[resetPlan](path); plan.Route == ByCut {
 				answer.ToAgent = nil // this is the reset itself, and its handoff follows
 			}
+		case name == dueSwap && event.Name == claude.PreCompact:
+			removeContextFile(path) // a cut raises no PreCompact, so the mod died before it
 		case name == dueArrival && event.Name == claude.UserPromptSubmit && answer.Block == "":
 			a.greetFork(ctx, path, answer)
 		}

@@ -26,9 +26,9 @@ type ModWatch struct {
 // GreetMod records that the mod has loaded in the caller's session, in the client with that pid.
 func (a *App) GreetMod(client int) ModWatch {
 	const keptFor = 7 * 24 * time.Hour
-	for _, path := range contextFilesIn(a.contextPath("mods")) {
-		if sign, err := readContextFile[ModSign](path); err == nil && time.Since(sign.Time) > keptFor && !sign.Client.Alive() {
-			removeContextFile(path)
+	for _, sign := range a.modSigns() {
+		if time.Since(sign.Time) > keptFor && !sign.Client.Alive() {
+			removeContextFile(a.contextPath("mods", contextFileName(sign.Session)))
 		}
 	}
 	session := a.Settings.Session

@@ -63,6 +63,7 @@ type resetPlan struct {
 	Transcript string             `json:"transcript"` // of From
 	Before     string             `json:"before"`     // the session that goes on holding the conversation as it was
 	Checkpoint string             `json:"checkpoint"`
+	Saved      time.Time          `json:"saved"` // the checkpoint's time
 	Place      conversation.Place `json:"place"`
 	Call       string             `json:"call,omitempty"`
 	Note       string             `json:"note"`
@@ -165,7 +166,8 @@ func (a *App) planReset(ctx context.Context, k *task.Keeper, request ResetReques
 		return plan, c, err
 	}
 	return resetPlan{
-		Task: session.Task, From: session.ID, Before: session.ID, Transcript: session.Transcript, Checkpoint: c.ID, Place: a.placeOf(ctx, c),
+		Task: session.Task, From: session.ID, Before: session.ID, Transcript: session.Transcript,
+		Checkpoint: c.ID, Saved: c.Time, Place: a.placeOf(ctx, c),
 		Call: request.Call, Note: request.Note, ByPerson: request.ByPerson, Route: a.routeFor(k, session, c, request.Call),
 	}, c, nil
 }

@@ -50,12 +50,11 @@ func (a *App) handoff(ctx context.Context, k *task.Keeper, plan resetPlan, typed
 	}
 	text.WriteString(instructionSection("What the person has said since, oldest first (it all still holds)", said, instructionRoom))
 
-	since := cmp.Or(c.Time, plan.Place.Time)
-	forgotten, journalErr := k.Since(plan.Task, since)
+	forgotten, journalErr := k.Since(plan.Task, plan.Saved)
 	jobs, jobsErr := job.NewManager(a.Settings).List(ctx, job.Filter{Task: plan.Task})
 	var jobLines []string
 	for _, j := range jobs {
-		if j.MayRun || j.Ended.After(since) {
+		if j.MayRun || j.Ended.After(plan.Saved) {
 			jobLines = append(jobLines, terminal.Escape(fmt.Sprintf("%s: %s; `%.200s`", j.Name, j.Status(), j.Command)))
 		}
 	}
@@ -119,7 +118,7 @@ func (a *App) changedSince(ctx context.Context, id string) (c store.Checkpoint, 
 func (a *App) instructionsSince(k *task.Keeper, plan resetPlan) []conversation.Instruction {
 	sessions := map[string]string{plan.Transcript: plan.From}
 	for _, earlier := range a.resetsOf(plan.Task) {
-		if earlier.Time.After(plan.Place.Time) {
+		if earlier.Time.After(plan.Saved) {
 			sessions[earlier.Transcript] = earlier.From
 		}
 	}
@@ -131,7 +130,7 @@ func (a *App) instructionsSince(k *task.Keeper, plan resetPlan) []conversation.I
 		}
 		prompts, _ := k.Journal.Entries(plan.Task, 0, journal.KindPrompt) // the handoff reports a broken journal
 		for _, prompt := range prompts {
-			if prompt.Session == session && prompt.Label == string(task.FromPerson) && prompt.Time.After(plan.Place.Time) {
+			if prompt.Session == session && prompt.Label == string(task.FromPerson) && prompt.Time.After(plan.Saved) {
 				all = append(all, conversation.Instruction{Time: prompt.Time, Text: prompt.Text})
 			}
 		}

@@ -2,7 +2,7 @@ import type { EngineInterface } from 'claude-code'
 
 /** The requests of `checkpoint mod`, each with what it takes and what it answers. */
 type Requests = {
-  hello: [{}, { markers: { session: string; all: string; resumed: string }; faults: string[] }]
+  hello: [{}, Watched]
   command: [{ name: string; args: string }, { text: string }]
   automated: [{ text: string }, { held: boolean }]
   held: [{}, { text: string }]
@@ -15,6 +15,7 @@ type Requests = {
   reset: [{ args: string }, { session: string; warnings?: string[] }]
 }
 
+export type Watched = { markers: { session: string; all: string; resumed: string }; faults: string[] }
 export type Checkpoint = { id: string; label: string; detail: string }
 export type Swap = { route: 'hand' | 'load' | 'cut'; name: string; fork: string; after_call: string }
 

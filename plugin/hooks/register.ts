@@ -16,7 +16,7 @@ export const register: Register = on => {
   })
 
   on('turn.start', async ($, e, next) => {
-    if (!e.agentId && !(await setAsideIfResetting($, e))) await turnBegan($, e.turnId)
+    if (!e.agentId && !(await setAsideIfResetting($, e))) turnBegan($, e.turnId)
     return next(e)
   })
 

@@ -9,7 +9,6 @@ export function tell($: EngineInterface, text: string) {
 export const session = {
   /** The main conversation's running turn. */
   turn: undefined as string | undefined,
-  paused: false,
   /** A pause that the binary is still putting in place. */
   pausing: undefined as Promise<unknown> | undefined,
   /** Only the terminal can load another session. */

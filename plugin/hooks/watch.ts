@@ -1,39 +1,34 @@
 // Follows the pause markers and the fault notes. Looking costs a few stats, and starts no process.
 import type { EngineInterface, On } from 'claude-code'
-import { ask } from './binary'
+import { ask, type Watched } from './binary'
 import { session } from './session'
 
 const busyMs = 50
-const idleTicks = 10
-const retryTicks = 600
+const idleMs = 500
+/** How many looks pass before a binary that did not answer is asked again. */
+const looksPerRetry = 60
 
 const pausedStatus = 'paused · type a message (any non-/check command resumes) or /check:resume'
 
-let known: { id: string; paths?: Awaited<ReturnType<typeof ask<'hello'>>>; tick: number } | undefined
+let known: { id: string; paths?: Watched; looks: number } | undefined
+let shownPaused = false
 let failed = false
-let ticks = 0
-let looking = false
 
 export async function watch($: EngineInterface) {
   await look($)
-  $.clock.every(busyMs, async () => {
-    const thorough = ++ticks % idleTicks === 0
-    if (looking || !(thorough || session.turn)) return
-    looking = true
-    try {
-      const turn = session.turn
-      if ((await look($, thorough)) && turn && turn === session.turn && (await stopTurn($))) {
-        $.ui.log('paused from outside this session. Stopped the running turn.')
-      }
-    } finally {
-      looking = false
-    }
-  })
+  $.clock.every(idleMs, () => look($))
 }
 
-export async function turnBegan($: EngineInterface, turnId: string) {
+/** Watches closely while a turn runs, so that a pause from elsewhere ends it. */
+export function turnBegan($: EngineInterface, turnId: string) {
   session.turn = turnId
-  await look($)
+  void look($) // the prompt may have lifted a pause, or come with a new session id
+  const timer = $.clock.every(busyMs, async () => {
+    if (session.turn !== turnId) return timer.cancel()
+    if (!(await isPaused($)) || session.turn !== turnId) return
+    if (await stopTurn($)) $.ui.log('Paused from outside this session. Stopped the running turn.')
+    await look($)
+  })
 }
 
 /** Ends the running turn, and reports whether there was one. */
@@ -45,28 +40,29 @@ export async function stopTurn($: EngineInterface): Promise<boolean> {
 }
 
 /** Brings the label and the status line up to date, and reports whether the session is paused. */
-export async function look($: EngineInterface, thorough = true): Promise<boolean> {
-  if (thorough) await greet($)
-  const paths = known?.paths
-  let paused = false
-  let failing = !paths || (failed && !thorough)
-  if (paths) {
-    const { markers } = paths
-    paused = (await exists($, markers.session)) || ((await exists($, markers.all)) && !(await exists($, markers.resumed)))
-    if (thorough) failing = (await Promise.all(paths.faults.map(path => exists($, path)))).includes(true)
-  }
-  if (paused !== session.paused) $.ui.status(paused ? pausedStatus : undefined)
-  if (paused !== session.paused || failing !== failed) $.ui.invalidate('ui.render')
-  session.paused = paused
+export async function look($: EngineInterface): Promise<boolean> {
+  await greet($)
+  const faults = known?.paths?.faults
+  const failing = !faults || (await Promise.all(faults.map(path => exists($, path)))).includes(true)
+  const paused = await isPaused($)
+  if (paused !== shownPaused) $.ui.status(paused ? pausedStatus : undefined)
+  if (paused !== shownPaused || failing !== failed) $.ui.invalidate('ui.render')
+  shownPaused = paused
   failed = failing
   return paused
+}
+
+async function isPaused($: EngineInterface): Promise<boolean> {
+  const markers = known?.paths?.markers
+  if (!markers) return false
+  return (await exists($, markers.session)) || ((await exists($, markers.all)) && !(await exists($, markers.resumed)))
 }
 
 /** Gives a sign of life for each new session id, and learns which files to look at. */
 async function greet($: EngineInterface) {
   const id = await $.session.id()
-  if (known?.id === id && (known.paths || ticks - known.tick < retryTicks)) return
-  known = { id, paths: await ask($, 'hello', {}, id).catch(() => undefined), tick: ticks }
+  if (known?.id === id && (known.paths || ++known.looks < looksPerRetry)) return
+  known = { id, paths: await ask($, 'hello', {}, id).catch(() => undefined), looks: 0 }
 }
 
 // The hook holds calls when a marker cannot be read, so here a doubt need not stop the turn.
@@ -76,7 +72,7 @@ function exists($: EngineInterface, path: string): Promise<boolean> {
 
 export function drawLabel(on: On) {
   on('ui.render', { component: 'SessionMode' }, ($, e, next) => {
-    const label = session.paused ? 'check: paused' : failed ? 'check: recording FAILED' : 'check: recording'
+    const label = shownPaused ? 'check: paused' : failed ? 'check: recording FAILED' : 'check: recording'
     return next({ ...e, props: { ...e.props, modes: [...e.props.modes, label] } })
   })
 }
