@@ -38,6 +38,8 @@ var groups = []group{
 	{name: "off", about: "a hook with the recorder off", run: recorderOff},
 	{name: "recorder", about: "the recorder's memory and idle CPU", run: recorderCost},
 	{name: "diff", about: "a long file's diff, and a small diff in a large tree", run: diffs},
+	{name: "journal", about: "the journal's share of a hook", run: journalShare},
+	{name: "task", about: "reconciling 10,000 calls beside 1,000", run: longTask, slow: true},
 	{name: "bigfile", about: "memory while saving and restoring a 2 GB file", run: bigFile, slow: true},
 	{name: "files", about: "800,000 files beside 80,000", run: manyFiles, slow: true},
 	{name: "steps", about: "100,000 steps beside 10,000", run: manySteps, slow: true},

@@ -67,3 +67,27 @@ func TestHookEndsThoughItsInputStaysOpen(t *testing.T) {
 	l.want(0, `"running": true`, "recorder", "status", "--json")
 	l.want(0, "kept", "show", "@0s", "file")
 }
+
+func TestUnreadableStateFolderHoldsCallsOnlyInAPause(t *testing.T) {
+	l := newLab(t, "CHECKPOINT_RECORDER=off")
+	l.dropRoot()
+	l.agent("echo x > file")
+	l.sh(`chmod 000 "$CHECKPOINT_HOME"`)
+	l.agent("true")
+
+	l.sh(`chmod 700 "$CHECKPOINT_HOME"`)
+	l.ok("pause", "all")
+	l.sh(`chmod 000 "$CHECKPOINT_HOME"/gate "$CHECKPOINT_HOME"`)
+	hook := l.command(l.binary, "hook")
+	hook.Stdin = strings.NewReader(l.payload("PreToolUse", "true"))
+	if got := finish(hook); !strings.Contains(got.stdout, `"deny"`) {
+		t.Errorf("paused, the hook said %+v", got)
+	}
+
+	if l.user != nil { // as if it had been made through sudo
+		l.must(os.Chown(l.state(), 0, 0))
+		if said := l.agent("true"); !strings.Contains(said, "unprotected") {
+			t.Errorf("the hooks said %q", said)
+		}
+	}
+}

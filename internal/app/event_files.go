@@ -186,7 +186,7 @@ func (e *eventWork) boundary() (b timeline.Boundary, marks bool) {
 	default:
 		return b, false
 	}
-	b.Caller = e.caller()
+	b.Caller, b.At = e.caller(), e.Received
 	if !e.host.resident && b.Kind != timeline.SubagentEnds {
 		b.Look = timeline.Fresh // there is no background to do it in
 	}

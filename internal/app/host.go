@@ -169,10 +169,10 @@ func (h *Host) closeTimeline() {
 // wipe deletes the project's whole history. Call it inside withTimeline, and use the timeline no further.
 // A recorder then exits by itself.
 func (h *Host) wipe() error {
-	err := h.timeline.Close()
+	_ = h.timeline.Close() // it is about to go
 	h.timeline = nil
 	defer h.closeTimeline()
-	if err = errors.Join(err, os.RemoveAll(h.project.Dir)); err != nil {
+	if err := h.project.DeleteHistory(); err != nil {
 		return fmt.Errorf("delete the history of %s: %w", h.project.Root, err)
 	}
 	return nil

@@ -21,12 +21,7 @@ import (
 )
 
 var opDeleteHistory = defineOnHost("delete-history", func(ctx context.Context, s served, _ bool) (bool, error) {
-	return true, s.withTimeline(ctx, func(t *timeline.Timeline) error {
-		_ = t.Close() // it is about to go
-		s.host.timeline = nil
-		defer s.host.closeTimeline()
-		return s.host.project.DeleteHistory()
-	})
+	return true, s.withTimeline(ctx, func(*timeline.Timeline) error { return s.host.wipe() })
 })
 
 // stillNeeded is what live and paused sessions and running jobs need.

@@ -38,6 +38,11 @@ func saveAutomatic(ctx context.Context, s served, request timeline.SaveRequest) 
 		}
 	})
 	err = s.withTimeline(ctx, func(t *timeline.Timeline) error {
+		if request.Detail.Description == atPause {
+			if err := t.NotePause(request.Detail.Session); err != nil {
+				return err
+			}
+		}
 		all, err := store.Get(t.Store, store.Tx.Checkpoints)
 		if err != nil {
 			return err

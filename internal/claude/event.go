@@ -2,6 +2,7 @@
 package claude
 
 import (
+	"bufio"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -157,7 +158,12 @@ type BackgroundTask struct {
 // ReadEvent reads exactly one JSON value, so it returns even if the sender leaves its end open.
 // A field of an unexpected type is left empty: other servers' tools use the same names for other things.
 func ReadEvent(r io.Reader) (Event, error) {
-	limited := &io.LimitedReader{R: r, N: MaxPayload}
+	const byteOrderMark = "\xef\xbb\xbf" // PowerShell writes one into a pipe
+	buffered := bufio.NewReader(r)
+	if first, _ := buffered.Peek(1); len(first) == 1 && first[0] == byteOrderMark[0] {
+		_, _ = buffered.Discard(len(byteOrderMark))
+	}
+	limited := &io.LimitedReader{R: buffered, N: MaxPayload}
 	var event Event
 	err := json.NewDecoder(limited).Decode(&event)
 	if _, mistyped := errors.AsType[*json.UnmarshalTypeError](err); mistyped {

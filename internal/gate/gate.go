@@ -96,6 +96,12 @@ func (g Gate) CheckAll() State {
 // CheckAny is Check for a caller that cannot tell which session it serves: any pause counts.
 func (g Gate) CheckAny() State {
 	entries, err := os.ReadDir(g.dir)
+	if errors.Is(err, fs.ErrPermission) {
+		if !openWay(g.dir) {
+			return State{}
+		}
+		entries, err = os.ReadDir(g.dir)
+	}
 	if err != nil && !absent(err) {
 		return State{Paused: true, Fault: err.Error()}
 	}
@@ -109,6 +115,12 @@ func (g Gate) CheckAny() State {
 
 func look(marker string) State {
 	info, err := os.Lstat(marker)
+	if errors.Is(err, fs.ErrPermission) {
+		if !openWay(filepath.Dir(marker)) {
+			return State{}
+		}
+		info, err = os.Lstat(marker)
+	}
 	switch {
 	case err == nil:
 		return State{Paused: true, Since: info.ModTime()}
@@ -116,6 +128,30 @@ func look(marker string) State {
 		return State{}
 	}
 	return State{Paused: true, Fault: err.Error()}
+}
+
+// openWay deals with permissions that hide the gate, so that they neither lift a pause nor hold calls without one.
+// It makes the state folder and the gate readable again. It reports false if another user's folder is in the
+// way: we cannot have written a pause behind that.
+func openWay(gateDir string) (ours bool) {
+	home := filepath.Dir(gateDir)
+	for _, dir := range []string{home, gateDir} {
+		info, err := os.Stat(dir)
+		for ; errors.Is(err, fs.ErrPermission); info, err = os.Stat(dir) {
+			dir = filepath.Dir(dir)
+		}
+		if err != nil {
+			return true
+		}
+		mode := info.Mode()
+		if dir == home || dir == gateDir {
+			mode |= 0o500
+		}
+		if errors.Is(os.Chmod(dir, mode), syscall.EPERM) {
+			return false
+		}
+	}
+	return true
 }
 
 func absent(err error) bool {

@@ -17,6 +17,7 @@ const (
 	doubtUnclosed   = "its call had no closing hook, so it may hold changes that the call did not make"
 	doubtOverlap    = "another call was running at the same time"
 	doubtBackground = "a background command was running"
+	doubtPaused     = "its call ran on through a pause, so it may hold changes made by hand"
 	doubtWaited     = "its call waited before it ran, and a file may have been deleted meanwhile"
 )
 
@@ -279,6 +280,9 @@ func outsideSummary(changes int) string {
 func (a *attribution) addDoubts(call *store.Call, step *store.Step) {
 	if a.waited && a.isEnding(call) {
 		step.Doubt = doubtWaited
+	}
+	if call != nil && call.Paused && step.Doubt != doubtUnclosed {
+		step.Doubt = doubtPaused
 	}
 	if a.around.JobsActive != nil && a.around.JobsActive(a.draft.head.Seen) {
 		step.Doubt = "a job was running"

@@ -4,6 +4,7 @@ import (
 	"context"
 	"math"
 	"os"
+	"path/filepath"
 	"slices"
 	"time"
 
@@ -23,7 +24,7 @@ const FreeFloor = 512 << 20
 type usage struct {
 	measured   time.Time
 	beside     int64 // this project's files other than its database
-	neighbours int64 // all other projects
+	neighbours int64 // all other projects, job logs and conversation copies
 	budget     int64 // as last worked out, if anything may have been written since the log was last trimmed
 
 	hopelessSince time.Time // when eviction last could not free enough
@@ -45,7 +46,7 @@ func (t *Timeline) space() (space, error) {
 		t.usage.measured = time.Now()
 		t.usage.beside = project.DiskUse(t.Project.ArtifactsDir()) + fileSize(t.indexPath())
 		all, _ := project.All(t.settings) // the total is then too low, and the other two limits still hold
-		t.usage.neighbours = 0
+		t.usage.neighbours = project.DiskUse(filepath.Join(t.settings.Home, "jobs")) + project.DiskUse(filepath.Join(t.settings.Home, "conversations"))
 		for _, other := range all {
 			if other.Dir != t.Project.Dir {
 				t.usage.neighbours += project.DiskUse(other.Dir)

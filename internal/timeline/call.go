@@ -212,7 +212,9 @@ func confirmSteps(d *draft, call *store.Call, own func(store.Step) bool) {
 				step.Tool, step.Summary, step.Prompt, step.Agent, step.Effects = "", outsideSummary(len(step.Changes)), "", "", nil
 			}
 			if step.Doubt == doubtUnclosed {
-				step.Doubt = ""
+				if step.Doubt = ""; step.Kind == store.ToolStep && call.Paused {
+					step.Doubt = doubtPaused
+				}
 			}
 			if err := tx.PutStep(&step); err != nil {
 				return err
@@ -235,6 +237,23 @@ func (t *Timeline) NoteDialog(caller Caller, tool string) error {
 		}
 	}
 	return nil
+}
+
+// NotePause records that a session's running calls go on through a pause.
+func (t *Timeline) NotePause(session string) error {
+	d, err := t.newDraft()
+	if err != nil {
+		return explain(err)
+	}
+	for _, call := range d.calls {
+		if call.Session == session && isForeground(call) {
+			call.Paused, d.touched[call] = true, true
+		}
+	}
+	if len(d.touched) == 0 {
+		return nil
+	}
+	return t.commit(d, safefile.Atomic)
 }
 
 // DropCalls closes those of a finished reply's calls that are still open: they were refused, and never ran.

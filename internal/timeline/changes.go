@@ -34,7 +34,7 @@ func listChanges(deltas []store.Delta) []store.Change {
 		if hasChild := i+1 < len(deltas) && store.Within(deltas[i+1].Path, d.Path); hasChild && was.Kind != now.Kind {
 			if was.Kind == store.Dir {
 				was = store.Entry{}
-			} else {
+			} else if now.Kind == store.Dir {
 				now = store.Entry{}
 			}
 		}

@@ -63,6 +63,8 @@ type Boundary struct {
 	Caller
 	Kind BoundaryKind
 	Look Look
+	// At is when it was reached, if it is recorded later than that.
+	At time.Time
 	// Ended lists background tasks that have just ended.
 	Ended []string
 	// Running, if not nil, lists all the background tasks that have not.
@@ -85,8 +87,10 @@ const (
 
 func (b Boundary) ends(c *store.Call) bool {
 	switch {
-	case c.Tool == RunTool || jobOf(c) != "":
+	case c.Tool == RunTool || jobOf(c) != "" || !b.At.IsZero() && c.Opened.After(b.At):
 		return false
+	case b.Kind == SessionStarts && c.Client.PID != 0 && !c.Client.Alive():
+		return true // its client crashed, and what changes from here on is someone else's work
 	case c.Background != "":
 		// Background commands belong to the client, and outlive a change of session in it.
 		if c.Session != b.Session && (c.Client != b.Client || c.Client.PID == 0) {
