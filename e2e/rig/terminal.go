@@ -6,6 +6,7 @@ import (
 	"strconv"
 	"strings"
 	"syscall"
+	"time"
 
 	"checkpoint/internal/sandbox"
 )
@@ -94,6 +95,18 @@ func (term *Terminal) Keys(keys ...string) {
 	for _, key := range keys {
 		term.run("send-keys", key)
 	}
+}
+
+// Approve waits for a permission dialog and answers yes. A dialog ignores keys in its first moments.
+func (term *Terminal) Approve() {
+	term.lab.t.Helper()
+	const question = "Do you want to proceed?"
+	term.WaitFor(question)
+	term.lab.Wait("the dialog to close", func() bool {
+		term.Keys("Enter")
+		time.Sleep(200 * time.Millisecond)
+		return !term.Shows(question)
+	})
 }
 
 // Exited reports whether the client has ended.
