@@ -44,6 +44,7 @@ var groups = []group{
 	{name: "files", about: "800,000 files beside 80,000", run: manyFiles, slow: true},
 	{name: "steps", about: "100,000 steps beside 10,000", run: manySteps, slow: true},
 	{name: "audit", about: "an audit of 2 GB of transcripts beside jq", run: auditTranscripts, slow: true},
+	{name: "context", about: "the context tools on a 200 MB transcript", run: longConversation, slow: true},
 }
 
 type options struct {
