@@ -8,8 +8,6 @@ import (
 	"checkpoint/internal/app"
 )
 
-var _ = register((*invocation).auditCommand)
-
 func (c *invocation) auditCommand() *cobra.Command {
 	var request app.AuditRequest
 	command := &cobra.Command{

@@ -14,8 +14,6 @@ import (
 	"checkpoint/internal/timeline"
 )
 
-var _ = register((*invocation).bisectCommand)
-
 func (c *invocation) bisectCommand() *cobra.Command {
 	var request app.BisectRequest
 	command := &cobra.Command{

@@ -10,8 +10,6 @@ import (
 	"checkpoint/internal/terminal"
 )
 
-var _ = register((*invocation).branchCommand, (*invocation).resetCommand)
-
 func (c *invocation) branchCommand() *cobra.Command {
 	var into string
 	command := &cobra.Command{

@@ -19,8 +19,6 @@ import (
 	"checkpoint/internal/problem"
 )
 
-var _ = register((*invocation).demoCommand)
-
 func (c *invocation) demoCommand() *cobra.Command {
 	return &cobra.Command{
 		Use:   "demo",

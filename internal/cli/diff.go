@@ -14,8 +14,6 @@ import (
 	"checkpoint/internal/timeline"
 )
 
-var _ = register((*invocation).diffCommand)
-
 func (c *invocation) diffCommand() *cobra.Command {
 	var stat bool
 	command := &cobra.Command{

@@ -9,8 +9,6 @@ import (
 	"checkpoint/internal/terminal"
 )
 
-var _ = register((*invocation).doctorCommand)
-
 func (c *invocation) doctorCommand() *cobra.Command {
 	return &cobra.Command{
 		Use:   "doctor",

@@ -9,8 +9,6 @@ import (
 	"checkpoint/internal/terminal"
 )
 
-var _ = register((*invocation).exportCommand)
-
 func (c *invocation) exportCommand() *cobra.Command {
 	var request app.ExportRequest
 	command := &cobra.Command{

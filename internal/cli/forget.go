@@ -10,8 +10,6 @@ import (
 	"checkpoint/internal/terminal"
 )
 
-var _ = register((*invocation).forgetCommand)
-
 func (c *invocation) forgetCommand() *cobra.Command {
 	var path string
 	var dryRun, yes bool

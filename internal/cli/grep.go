@@ -12,8 +12,6 @@ import (
 	"checkpoint/internal/timeline"
 )
 
-var _ = register((*invocation).grepCommand)
-
 func (c *invocation) grepCommand() *cobra.Command {
 	var request app.GrepRequest
 	command := &cobra.Command{

@@ -9,8 +9,6 @@ import (
 	"checkpoint/internal/terminal"
 )
 
-var _ = register((*invocation).ignoreCommand)
-
 func (c *invocation) ignoreCommand() *cobra.Command {
 	return &cobra.Command{
 		Use:   "ignore [PATTERN...]",

@@ -10,8 +10,6 @@ import (
 	"checkpoint/internal/terminal"
 )
 
-var _ = register((*invocation).importCommand)
-
 func (c *invocation) importCommand() *cobra.Command {
 	var claudeDir string
 	command := &cobra.Command{

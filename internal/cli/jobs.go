@@ -11,8 +11,6 @@ import (
 	"checkpoint/internal/terminal"
 )
 
-var _ = register((*invocation).jobsCommand, (*invocation).stopCommand, (*invocation).forgetJobCommand)
-
 const jobHelp = "\nA JOB is an id (j_...), the name of one of this project's jobs, or the start of either."
 
 func (c *invocation) jobsCommand() *cobra.Command {

@@ -15,8 +15,6 @@ import (
 	"checkpoint/internal/timeline"
 )
 
-var _ = register((*invocation).listCommand, (*invocation).showCommand)
-
 func (c *invocation) listCommand() *cobra.Command {
 	return &cobra.Command{
 		Use:     "list [REF [GLOB]]",

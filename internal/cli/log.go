@@ -14,8 +14,6 @@ import (
 	"checkpoint/internal/timeline"
 )
 
-var _ = register((*invocation).logCommand)
-
 func (c *invocation) logCommand() *cobra.Command {
 	const stepsShown = 20
 	var request timeline.LogRequest

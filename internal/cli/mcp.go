@@ -9,8 +9,6 @@ import (
 	"checkpoint/internal/mcpserver"
 )
 
-var _ = register((*invocation).mcpCommand)
-
 func (c *invocation) mcpCommand() *cobra.Command {
 	return &cobra.Command{
 		Use:   "mcp",

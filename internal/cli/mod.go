@@ -16,8 +16,6 @@ import (
 	"checkpoint/internal/timeline"
 )
 
-var _ = register((*invocation).modCommand)
-
 // modRequest holds the fields of all the mod's requests. plugin/hooks/binary.ts says which each one takes.
 // The two are installed together, so this is no public interface.
 type modRequest struct {

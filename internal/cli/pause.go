@@ -11,8 +11,6 @@ import (
 	"checkpoint/internal/terminal"
 )
 
-var _ = register((*invocation).pauseCommand, (*invocation).resumeCommand)
-
 const sessionHelp = "\nA SESSION is an id or a unique prefix, from checkpoint status. With none, it is the only one that runs in this project."
 
 func (c *invocation) pauseCommand() *cobra.Command {

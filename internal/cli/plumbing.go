@@ -9,8 +9,6 @@ import (
 	"checkpoint/internal/hook"
 )
 
-var _ = register((*invocation).hookCommand, (*invocation).recorderCommand)
-
 func (c *invocation) hookCommand() *cobra.Command {
 	return &cobra.Command{
 		Use:   "hook",

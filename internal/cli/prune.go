@@ -13,8 +13,6 @@ import (
 	"checkpoint/internal/terminal"
 )
 
-var _ = register((*invocation).pruneCommand)
-
 func (c *invocation) pruneCommand() *cobra.Command {
 	var dryRun bool
 	command := &cobra.Command{

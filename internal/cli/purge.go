@@ -10,8 +10,6 @@ import (
 	"checkpoint/internal/terminal"
 )
 
-var _ = register((*invocation).purgeCommand)
-
 func (c *invocation) purgeCommand() *cobra.Command {
 	var dryRun, yes bool
 	command := &cobra.Command{

@@ -16,8 +16,6 @@ import (
 	"checkpoint/internal/terminal"
 )
 
-var _ = register((*invocation).recoverCommand)
-
 type recoverOptions struct {
 	app.PutBackRequest
 	claudeDir string

@@ -12,8 +12,6 @@ import (
 	"checkpoint/internal/timeline"
 )
 
-var _ = register((*invocation).restoreCommand, (*invocation).undoCommand, (*invocation).redoCommand)
-
 func (c *invocation) restoreCommand() *cobra.Command {
 	var request app.RestoreRequest
 	command := &cobra.Command{

@@ -3,8 +3,8 @@ package cli
 import (
 	"cmp"
 	"runtime/debug"
-	"slices"
 	"strings"
+	"sync"
 
 	"github.com/spf13/cobra"
 )
@@ -20,25 +20,34 @@ func Version() string {
 	return cmp.Or(version, "0.1.0-dev")
 }
 
-// groups are the sections of the help, with their commands in order.
-var groups = [...]struct{ title, commands string }{
-	{"Start", "setup demo status doctor ui"},
-	{"Keep", "save delete run watch ignore"},
-	{"Look", "log list diff show grep bisect"},
-	{"Go back", "restore undo redo branch"},
-	{"Tasks", "pause resume tasks summary reconcile complete cancel jobs stop forget-job export import"},
-	{"Claude Code's history", "audit recover"},
-	{"Upkeep", "verify prune purge forget"},
-	{"Plumbing", "hook mcp recorder"},
+// group is a section of the help, with its commands in order.
+type group struct {
+	title    string
+	commands []*cobra.Command
 }
 
-var constructors []func(*invocation) *cobra.Command
-
-// register adds commands to the command line.
-func register(more ...func(*invocation) *cobra.Command) bool {
-	constructors = append(constructors, more...)
-	return true
+func (c *invocation) groups() []group {
+	return []group{
+		{"Start", []*cobra.Command{c.setupCommand(), c.demoCommand(), c.statusCommand(), c.doctorCommand(), c.uiCommand()}},
+		{"Keep", []*cobra.Command{c.saveCommand(), c.deleteCommand(), c.runCommand(), c.watchCommand(), c.ignoreCommand()}},
+		{"Look", []*cobra.Command{
+			c.logCommand(), c.listCommand(), c.diffCommand(), c.showCommand(), c.grepCommand(), c.bisectCommand(),
+		}},
+		{"Go back", []*cobra.Command{c.restoreCommand(), c.undoCommand(), c.redoCommand(), c.branchCommand()}},
+		{"Tasks", []*cobra.Command{
+			c.pauseCommand(), c.resumeCommand(), c.tasksCommand(), c.summaryCommand(), c.reconcileCommand(), c.completeCommand(),
+			c.cancelCommand(), c.jobsCommand(), c.stopCommand(), c.forgetJobCommand(), c.exportCommand(), c.importCommand(),
+		}},
+		{"Claude Code's history", []*cobra.Command{c.auditCommand(), c.recoverCommand()}},
+		{"Upkeep", []*cobra.Command{c.verifyCommand(), c.pruneCommand(), c.purgeCommand(), c.forgetCommand()}},
+		{"Plumbing", []*cobra.Command{
+			c.hookCommand(), c.mcpCommand(), c.recorderCommand(), c.modCommand(), c.resetCommand(), c.listInReachCommand(),
+		}},
+	}
 }
+
+// keepCommandOrder is done once, as the switch is global and command lines may run side by side.
+var keepCommandOrder = sync.OnceFunc(func() { cobra.EnableCommandSorting = false })
 
 const refHelp = `
 A REF is a checkpoint's name or id, @12 (just after step 12), before@12, a time (@10m ago, @14:30),
@@ -60,24 +69,15 @@ Exit codes: 0 done, 1 failed or refused, 2 wrong usage, 3 done in part.`,
 	root.PersistentFlags().StringVarP(&c.directory, "directory", "C", "", "act as if started in `DIR`, which may have been deleted")
 	root.PersistentFlags().BoolVar(&c.json, "json", false, "report as JSON")
 
-	var commands []*cobra.Command
-	for _, construct := range constructors {
-		commands = append(commands, construct(c))
-	}
-	for _, group := range groups {
+	keepCommandOrder()
+	for _, group := range c.groups() {
 		root.AddGroup(&cobra.Group{ID: group.title, Title: group.title + ":"})
-		for name := range strings.FieldsSeq(group.commands) {
-			if i := slices.IndexFunc(commands, func(command *cobra.Command) bool { return command.Name() == name }); i >= 0 {
-				commands[i].GroupID = group.title
-				root.AddCommand(commands[i])
-				commands = slices.Delete(commands, i, i+1)
-			}
+		for _, command := range group.commands {
+			command.GroupID = group.title
+			root.AddCommand(command)
 		}
 	}
-	root.AddCommand(commands...) // the hidden ones
 	root.SetHelpCommandGroupID("Plumbing")
 	root.SetCompletionCommandGroupID("Plumbing")
 	return root
 }
-
-func init() { cobra.EnableCommandSorting = false }

@@ -17,8 +17,6 @@ import (
 	"checkpoint/internal/timeline"
 )
 
-var _ = register((*invocation).runCommand, (*invocation).watchCommand)
-
 func (c *invocation) runCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use:     "run -- CMD...",

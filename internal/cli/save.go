@@ -12,8 +12,6 @@ import (
 	"checkpoint/internal/timeline"
 )
 
-var _ = register((*invocation).saveCommand, (*invocation).deleteCommand)
-
 func (c *invocation) saveCommand() *cobra.Command {
 	request := timeline.SaveRequest{Kind: store.Unnamed}
 	command := &cobra.Command{

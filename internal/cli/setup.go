@@ -10,8 +10,6 @@ import (
 	"checkpoint/internal/terminal"
 )
 
-var _ = register((*invocation).setupCommand)
-
 func (c *invocation) setupCommand() *cobra.Command {
 	request := app.SetupRequest{Version: Version()}
 	command := &cobra.Command{

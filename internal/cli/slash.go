@@ -18,8 +18,6 @@ import (
 	"checkpoint/internal/terminal"
 )
 
-var _ = register((*invocation).listInReachCommand)
-
 type slashCommand struct{ name, arguments, does string }
 
 // slashCommands are the /check: commands, in the order of their help. Each has a file in the plugin.

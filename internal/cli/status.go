@@ -10,8 +10,6 @@ import (
 	"checkpoint/internal/terminal"
 )
 
-var _ = register((*invocation).statusCommand)
-
 func (c *invocation) statusCommand() *cobra.Command {
 	return &cobra.Command{
 		Use:   "status",

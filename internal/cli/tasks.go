@@ -12,9 +12,6 @@ import (
 	"checkpoint/internal/terminal"
 )
 
-var _ = register((*invocation).tasksCommand, (*invocation).summaryCommand, (*invocation).reconcileCommand,
-	(*invocation).completeCommand, (*invocation).cancelCommand)
-
 const taskNameHelp = "\nA TASK is an id (t_...), a unique prefix of one, or last."
 
 func (c *invocation) tasksCommand() *cobra.Command {

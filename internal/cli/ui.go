@@ -13,8 +13,6 @@ import (
 	"checkpoint/internal/web"
 )
 
-var _ = register((*invocation).uiCommand)
-
 // uiIdle is how long a server that nobody can press Ctrl-C on outlives its last page.
 const uiIdle = time.Hour
 

@@ -11,8 +11,6 @@ import (
 	"checkpoint/internal/timeline"
 )
 
-var _ = register((*invocation).verifyCommand)
-
 func (c *invocation) verifyCommand() *cobra.Command {
 	var repair bool
 	command := &cobra.Command{

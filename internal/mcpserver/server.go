@@ -1,6 +1,6 @@
 // Package mcpserver is the agent's door: an MCP server over standard input and output.
 //
-// A tool is a constructor in a tools_*.go file, added with `var _ = register(...)` and built with [define].
+// A tool is a constructor in a tools_*.go file, built with [define] and listed in [allTools].
 // Like a command, it calls one operation and renders the result.
 package mcpserver
 
@@ -44,7 +44,7 @@ Task
 // Serve answers one client until its input ends or ctx is cancelled. It touches no project until a tool is
 // called, so it starts at once and anywhere.
 func (s Server) Serve(ctx context.Context, in io.Reader, out io.Writer) error {
-	err := s.build(constructors).Run(ctx, newTransport(in, out))
+	err := s.build(allTools()).Run(ctx, newTransport(in, out))
 	if ctx.Err() != nil || errors.Is(err, io.EOF) {
 		return nil // the two ways in which clients end a server
 	}

@@ -37,12 +37,14 @@ type tool struct {
 	run       func(context.Context, *call, json.RawMessage) (string, error)
 }
 
-var constructors []func() tool
-
-// register adds tools to the server.
-func register(more ...func() tool) bool {
-	constructors = append(constructors, more...)
-	return true
+// allTools lists the constructor of every tool.
+func allTools() []func() tool {
+	return []func() tool{
+		vigilSave, vigilList, vigilDiff, vigilLog, vigilRestore, vigilUndo, vigilDelete,
+		checkpointContextTool, resetToCheckpointTool, listCheckpointsTool, contextStatsTool, deleteCheckpointTool,
+		checkpointNoteTool, taskPolicyTool,
+		jobStartTool, jobStatusTool, jobTailTool, jobStopTool,
+	}
 }
 
 // define builds a tool. In is a struct of string, bool, int, int64, []string and []int64 fields, or pointers to

@@ -12,8 +12,6 @@ import (
 	"checkpoint/internal/terminal"
 )
 
-var _ = register(checkpointContextTool, resetToCheckpointTool, listCheckpointsTool, contextStatsTool, deleteCheckpointTool)
-
 func checkpointContextTool() tool {
 	type input struct {
 		Name string `json:"name" required:"true" doc:"What to call it, such as oriented. It replaces this task's checkpoint of the same name."`

@@ -12,8 +12,6 @@ import (
 	"checkpoint/internal/terminal"
 )
 
-var _ = register(jobStartTool, jobStatusTool, jobTailTool, jobStopTool)
-
 func jobStartTool() tool {
 	type input struct {
 		Name     string   `json:"name" required:"true" doc:"A short name, such as build."`

@@ -9,8 +9,6 @@ import (
 	"checkpoint/internal/journal"
 )
 
-var _ = register(checkpointNoteTool, taskPolicyTool)
-
 func checkpointNoteTool() tool {
 	type input struct {
 		Kind string `json:"kind" required:"true" enum:"constraint,decision,question,criterion,note" doc:"What it is. A criterion says when the task is done."`

@@ -15,8 +15,6 @@ import (
 	"checkpoint/internal/timeline"
 )
 
-var _ = register(vigilSave, vigilList, vigilDelete)
-
 // defineVigil builds a file tool: its paths start at the project's root, and each reply ends with the status.
 func defineVigil[In any](s spec, handle func(ctx context.Context, c *call, in In, out *sheet) error) tool {
 	s.footer = vigilStatus

@@ -15,8 +15,6 @@ import (
 	"checkpoint/internal/timeline"
 )
 
-var _ = register(vigilDiff)
-
 type diffArguments struct {
 	Name    string `json:"name" required:"true" doc:"The older state: a checkpoint's name or id, @12, before@12, @10m or ~quicksave. With search, * is all checkpoints."`
 	File    string `json:"file" doc:"A file, to get its content then and its diff; or a folder, to narrow the diff or search. Relative to the project's root."`

@@ -14,8 +14,6 @@ import (
 	"checkpoint/internal/timeline"
 )
 
-var _ = register(vigilLog, vigilRestore, vigilUndo)
-
 func vigilLog() tool {
 	type arguments struct {
 		File   string `json:"file" doc:"Only the steps that changed this file or folder, followed through renames."`
