@@ -49,12 +49,12 @@ func (a *App) Export(ctx context.Context, request ExportRequest) (Exported, erro
 	if result.Path, err = a.exportTarget(k, listed.ID, request.Path); err != nil {
 		return result, err
 	}
-	var handover task.Handover
-	if handover.Bundle, err = k.Export(listed.ID); err != nil {
+	bundle, err := k.Export(listed.ID)
+	if err != nil {
 		return result, err
 	}
 	if request.Files {
-		if err := a.attachStates(ctx, k, listed, &handover, &result); err != nil {
+		if err := a.attachStates(ctx, k, listed, &bundle, &result); err != nil {
 			return result, err
 		}
 	}
@@ -63,13 +63,13 @@ func (a *App) Export(ctx context.Context, request ExportRequest) (Exported, erro
 		if err != nil {
 			return result, err
 		}
-		handover.Conversation = task.NewContent(transcript)
+		bundle.Conversation = task.NewContent(transcript)
 	}
 	var text bytes.Buffer
-	if err := handover.Write(&text); err != nil {
+	if err := bundle.Write(&text); err != nil {
 		return result, err
 	}
-	result.Bytes, result.Entries, result.States = int64(text.Len()), len(handover.Entries), len(handover.States)
+	result.Bytes, result.Entries, result.States = int64(text.Len()), len(bundle.Entries), len(bundle.States)
 	return result, writeExport(result.Path, listed.ID, text.Bytes())
 }
 

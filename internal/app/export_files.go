@@ -18,7 +18,7 @@ import (
 )
 
 // attachStates adds a task's checkpoints and its first and last states to its export.
-func (a *App) attachStates(ctx context.Context, k *task.Keeper, listed task.Listed, handover *task.Handover, result *Exported) error {
+func (a *App) attachStates(ctx context.Context, k *task.Keeper, listed task.Listed, bundle *task.Bundle, result *Exported) error {
 	f, _, err := footprintOf(k, listed)
 	if err != nil {
 		return err
@@ -40,11 +40,11 @@ func (a *App) attachStates(ctx context.Context, k *task.Keeper, listed task.List
 				return false, err
 			}
 			if i == len(states)-1 {
-				handover.Files, state.Changed, result.Files = state.Changed, nil, packer.files
+				bundle.Files, state.Changed, result.Files = state.Changed, nil, packer.files
 			}
-			handover.States = append(handover.States, state)
+			bundle.States = append(bundle.States, state)
 		}
-		slices.Reverse(handover.States)
+		slices.Reverse(bundle.States)
 		for _, path := range slices.Sorted(maps.Keys(packer.sensitive)) {
 			result.Sensitive = append(result.Sensitive, timeline.NamePath(path))
 		}

@@ -51,28 +51,28 @@ var opImportStates = define("import-states", importStates)
 // ImportFile adds an export's task to the project, and its states as checkpoints. It changes none of the project's
 // files, and a second import adds nothing. The result may be a partial one: see [ImportedTask.Err].
 func (a *App) ImportFile(ctx context.Context, path string) (ImportedTask, error) {
-	handover, err := readHandover(a.Abs(path))
+	bundle, err := readBundle(a.Abs(path))
 	if err != nil {
 		return ImportedTask{}, err
 	}
-	id := handover.Task.ID
-	result := ImportedTask{Task: id, Title: handover.Task.Title, Checkpoints: []timeline.Imported{}}
+	id := bundle.Task.ID
+	result := ImportedTask{Task: id, Title: bundle.Task.Title, Checkpoints: []timeline.Imported{}}
 	k := a.keeper()
 	defer k.Close()
 	if err := k.Journal.Read(func(tx *journal.Tx) { result.Known = tx.Task(id).ID != "" }); err != nil {
 		return result, err
 	}
-	if len(handover.States) > 0 {
+	if len(bundle.States) > 0 {
 		if a.Project.Broad {
 			return result, timeline.TooBroad(a.Project.Root)
 		}
-		files := task.Handover{Bundle: task.Bundle{Task: handover.Task, Files: handover.Files}, States: handover.States}
+		files := task.Bundle{Task: bundle.Task, Files: bundle.Files, States: bundle.States}
 		if result.Checkpoints, err = opImportStates.call(ctx, a, files); err != nil {
 			return result, err
 		}
 	}
-	if handover.Conversation != nil {
-		transcript, _ := handover.Conversation.Bytes() // reading has checked it
+	if bundle.Conversation != nil {
+		transcript, _ := bundle.Conversation.Bytes() // reading has checked it
 		result.Conversation = k.ConversationPath(id)
 		if _, err := os.Lstat(result.Conversation); err != nil {
 			if err := safefile.Write(result.Conversation, transcript, safefile.Synced); err != nil {
@@ -85,25 +85,25 @@ func (a *App) ImportFile(ctx context.Context, path string) (ImportedTask, error)
 	}
 	// The journal comes last, so that an interrupted import is finished by the next.
 	overview, _ := read(a, (*timeline.History).Overview) // with no history there is no step
-	_, err = k.Import(handover.Bundle, a.Project.Root, overview.NewestStep)
-	result.Entries = len(handover.Entries)
+	_, err = k.Import(bundle, a.Project.Root, overview.NewestStep)
+	result.Entries = len(bundle.Entries)
 	return result, err
 }
 
-func readHandover(path string) (task.Handover, error) {
+func readBundle(path string) (task.Bundle, error) {
 	const next = "name a file that `checkpoint export` wrote, or vigil, or claude"
 	if info, err := os.Stat(path); err == nil && info.IsDir() {
-		return task.Handover{}, problem.New("%s is a folder", path).Hint(next)
+		return task.Bundle{}, problem.New("%s is a folder", path).Hint(next)
 	}
 	file, err := os.Open(path)
 	if err != nil {
-		return task.Handover{}, problem.New("%w", err).Hint(next)
+		return task.Bundle{}, problem.New("%w", err).Hint(next)
 	}
 	defer file.Close()
-	return task.ReadHandover(file)
+	return task.ReadBundle(file)
 }
 
-func importStates(ctx context.Context, t *timeline.Timeline, in task.Handover, progress worktree.Progress) (all []timeline.Imported, err error) {
+func importStates(ctx context.Context, t *timeline.Timeline, in task.Bundle, progress worktree.Progress) (all []timeline.Imported, err error) {
 	here, err := t.Checkpoints()
 	if err != nil {
 		return nil, err

@@ -36,6 +36,8 @@ type Bundle struct {
 	Files []BundleFile `json:"files,omitempty"`
 	// Conversation is a transcript.
 	Conversation *Content `json:"conversation,omitempty"`
+	// States are oldest first. The newest has Files, and each other says how it differs from the next.
+	States []BundleState `json:"states,omitempty"`
 }
 
 // ExportPath returns where a task's export goes unless the person names a path. Forgetting the task removes it.
@@ -86,9 +88,6 @@ func (b *Bundle) scrub() {
 
 // Write writes the bundle as indented JSON. It writes nothing that [ReadBundle] would refuse.
 func (b Bundle) Write(w io.Writer) error {
-	if err := b.validate(); err != nil {
-		return problem.New("the task cannot be exported: %w", err).Hint("export it without its files")
-	}
 	var text bytes.Buffer
 	encoder := json.NewEncoder(&text)
 	encoder.SetEscapeHTML(false)
@@ -96,9 +95,8 @@ func (b Bundle) Write(w io.Writer) error {
 	if err := encoder.Encode(b); err != nil {
 		return err
 	}
-	if text.Len() > MaxBundle {
-		return problem.New("the export would take %d MB, and the most is %d", text.Len()>>20, MaxBundle>>20).
-			Hint("export it without its files or its conversation")
+	if err := cmp.Or(checkBulk(text.Bytes()), b.validate()); err != nil {
+		return problem.New("the task cannot be exported: %w", err).Hint("export it without its files or its conversation")
 	}
 	_, err := w.Write(text.Bytes())
 	return err
@@ -107,22 +105,33 @@ func (b Bundle) Write(w io.Writer) error {
 // ReadBundle reads and checks an export. Its paths stay inside a project, and its contents match their hashes.
 func ReadBundle(r io.Reader) (Bundle, error) {
 	const again = "make it again with `checkpoint export`"
+	refuse := func(err error) (Bundle, error) {
+		return Bundle{}, problem.New("the export is refused: %w", err).Hint(again)
+	}
 	data, err := io.ReadAll(io.LimitReader(r, MaxBundle+1))
 	if err != nil {
 		return Bundle{}, err
-	} else if len(data) > MaxBundle {
-		return Bundle{}, problem.New("the file is larger than the %d MB that an export may take", MaxBundle>>20).Hint(again + ", without its files")
+	}
+	if err := checkBulk(data); err != nil {
+		return refuse(err)
+	}
+	data = bytes.TrimPrefix(data, []byte("\xef\xbb\xbf"))
+	if !bytes.HasPrefix(bytes.TrimSpace(data), []byte("{")) {
+		return Bundle{}, problem.New("the file is not an export, which is plain JSON").Hint("unpack it first if it is compressed")
 	}
 	var bundle Bundle
-	err = json.Unmarshal(bytes.TrimPrefix(data, []byte("\xef\xbb\xbf")), &bundle)
+	err = json.Unmarshal(data, &bundle)
 	switch {
 	case bundle.Format == bundleFormat && bundle.Version > bundleVersion:
 		return Bundle{}, problem.New("the export has format %d, and this version reads up to %d", bundle.Version, bundleVersion).Hint("upgrade checkpoint")
 	case err != nil:
 		return Bundle{}, problem.New("the file is not a whole export: %w", err).Hint(again)
 	}
+	if len(bundle.States) == 0 && len(bundle.Files) > 0 {
+		bundle.States = []BundleState{{Time: bundle.Exported}}
+	}
 	if err := bundle.validate(); err != nil {
-		return Bundle{}, problem.New("the export is refused: %w", err).Hint(again)
+		return refuse(err)
 	}
 	bundle.scrub()
 	return bundle, nil
@@ -152,7 +161,10 @@ func (b Bundle) validate() error {
 			return fmt.Errorf("the conversation: %w", err)
 		}
 	}
-	return validateFiles(b.Files)
+	if err := validateFiles(b.Files); err != nil {
+		return err
+	}
+	return b.validateStates()
 }
 
 // Import adds a bundle's task to a project whose newest step is latest. The task has no session until

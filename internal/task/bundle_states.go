@@ -1,10 +1,7 @@
 package task
 
 import (
-	"bytes"
-	"encoding/json"
 	"fmt"
-	"io"
 	"iter"
 	"maps"
 	"path"
@@ -12,8 +9,6 @@ import (
 	"slices"
 	"strings"
 	"time"
-
-	"checkpoint/internal/problem"
 )
 
 // A small file can stand for a great deal of work or memory, so more than its size is limited.
@@ -25,13 +20,6 @@ const (
 	maxExpandedFiles = 10_000_000
 	maxExpandedBytes = 20 << 30
 )
-
-// Handover is what an export file holds: a bundle and, if its files go with it, their states.
-type Handover struct {
-	Bundle
-	// States are oldest first. The newest has [Bundle.Files], and each other says how it differs from the next.
-	States []BundleState `json:"states,omitempty"`
-}
 
 // BundleState is the project at one moment of a task.
 type BundleState struct {
@@ -70,67 +58,6 @@ type BundleSkip struct {
 	Folder bool   `json:"folder,omitempty"`
 }
 
-// Write writes the export as one indented JSON document. It writes nothing that [ReadHandover] would refuse.
-func (h Handover) Write(w io.Writer) error {
-	if len(h.States) == 0 {
-		return h.Bundle.Write(w)
-	}
-	var text bytes.Buffer
-	if err := h.Bundle.Write(&text); err != nil {
-		return err
-	}
-	text.Truncate(text.Len() - len("\n}\n"))
-	text.WriteString(",\n  \"states\": ")
-	encoder := json.NewEncoder(&text)
-	encoder.SetEscapeHTML(false)
-	encoder.SetIndent("  ", "  ")
-	if err := encoder.Encode(h.States); err != nil {
-		return err
-	}
-	text.WriteString("}\n")
-	err := checkBulk(text.Bytes())
-	if err == nil {
-		err = h.validateStates()
-	}
-	if err != nil {
-		return problem.New("the task cannot be exported: %w", err).Hint("export it without its files")
-	}
-	_, err = w.Write(text.Bytes())
-	return err
-}
-
-// ReadHandover reads and checks an export, as [ReadBundle] does.
-func ReadHandover(r io.Reader) (h Handover, err error) {
-	refuse := func(err error) (Handover, error) {
-		return Handover{}, problem.New("the export is refused: %w", err).Hint("make it again with `checkpoint export`")
-	}
-	data, err := io.ReadAll(io.LimitReader(r, MaxBundle+1))
-	if err != nil {
-		return h, err
-	}
-	data = bytes.TrimPrefix(data, []byte("\xef\xbb\xbf"))
-	if !bytes.HasPrefix(bytes.TrimSpace(data), []byte("{")) {
-		return h, problem.New("the file is not an export, which is plain JSON").Hint("unpack it first if it is compressed")
-	}
-	if err := checkBulk(data); err != nil {
-		return refuse(err)
-	}
-	if h.Bundle, err = ReadBundle(bytes.NewReader(data)); err != nil {
-		return Handover{}, err
-	}
-	var rest struct{ States []BundleState }
-	if err := json.Unmarshal(data, &rest); err != nil {
-		return refuse(err)
-	}
-	if h.States = rest.States; len(h.States) == 0 && len(h.Files) > 0 {
-		h.States = []BundleState{{Time: h.Exported}}
-	}
-	if err := h.validateStates(); err != nil {
-		return refuse(err)
-	}
-	return h, nil
-}
-
 // checkBulk refuses JSON that is too large to decode: three bytes in a list can take hundreds in memory.
 func checkBulk(data []byte) error {
 	if len(data) > MaxBundle {
@@ -162,9 +89,9 @@ func checkBulk(data []byte) error {
 	return nil
 }
 
-func (h Handover) validateStates() error {
-	if len(h.States) > MaxStates {
-		return fmt.Errorf("it has %d states of the files, and the most is %d", len(h.States), MaxStates)
+func (b Bundle) validateStates() error {
+	if len(b.States) > MaxStates {
+		return fmt.Errorf("it has %d states of the files, and the most is %d", len(b.States), MaxStates)
 	}
 	var files, size, stateSize int64
 	sizes := map[string]int64{}
@@ -177,8 +104,8 @@ func (h Handover) validateStates() error {
 			stateSize += sizes[file.Name()]
 		}
 	}
-	note(h.Files)
-	for _, state := range slices.Backward(h.States) {
+	note(b.Files)
+	for _, state := range slices.Backward(b.States) {
 		if err := validateFiles(state.Changed); err != nil {
 			return err
 		}
@@ -200,13 +127,13 @@ func (h Handover) validateStates() error {
 }
 
 // Expanded yields each state, newest first, with all of its files in no order.
-func (h Handover) Expanded() iter.Seq2[BundleState, []BundleFile] {
+func (b Bundle) Expanded() iter.Seq2[BundleState, []BundleFile] {
 	return func(yield func(BundleState, []BundleFile) bool) {
-		files := make(map[string]BundleFile, len(h.Files))
-		for _, file := range h.Files {
+		files := make(map[string]BundleFile, len(b.Files))
+		for _, file := range b.Files {
 			files[file.Name()] = file
 		}
-		for _, state := range slices.Backward(h.States) {
+		for _, state := range slices.Backward(b.States) {
 			for _, absent := range state.Absent {
 				delete(files, absent.Name())
 			}
