@@ -39,10 +39,10 @@ type ActivityBar struct {
 	First  int64     `json:"first"`
 	Last   int64     `json:"last"`
 	Steps  int       `json:"steps"`
-	// Bulk grows with the number of paths changed, and Peak is the step that has most of it.
-	Bulk     int64 `json:"bulk"`
-	Peak     int64 `json:"peak"`
-	peakBulk int64
+	// Paths is about how many were changed, and Peak is the step that changed most.
+	Paths     int64 `json:"paths"`
+	Peak      int64 `json:"peak"`
+	peakPaths int64
 }
 
 // Activity plots the steps that were made since a time.
@@ -113,8 +113,8 @@ func (l *ActivityLane) add(column int, beat store.Beat) {
 		l.Bars = append(l.Bars, ActivityBar{Column: column, Time: beat.Time, First: beat.Number})
 	}
 	bar := &l.Bars[len(l.Bars)-1]
-	bar.Last, bar.Steps, bar.Bulk = beat.Number, bar.Steps+1, bar.Bulk+beat.Bulk
-	if beat.Bulk >= bar.peakBulk {
-		bar.Peak, bar.peakBulk = beat.Number, beat.Bulk
+	bar.Last, bar.Steps, bar.Paths = beat.Number, bar.Steps+1, bar.Paths+beat.Paths
+	if beat.Paths >= bar.peakPaths {
+		bar.Peak, bar.peakPaths = beat.Number, beat.Paths
 	}
 }

@@ -9,9 +9,8 @@ import (
 	"fmt"
 	"os"
 	"slices"
-	"time"
 
-	"checkpoint/internal/problem"
+	"checkpoint/internal/store"
 	"checkpoint/internal/timeline"
 )
 
@@ -26,7 +25,7 @@ type Proposal struct {
 
 // ProposeUndo plans an undo, and carries it out if agreed is what the plan still is.
 func (a *App) ProposeUndo(ctx context.Context, request timeline.UndoRequest, agreed string) (Proposal, error) {
-	return a.propose(agreed, func(dryRun bool) (timeline.Reversed, error) {
+	return a.propose(agreed, store.ID{}, func(dryRun bool) (timeline.Reversed, error) {
 		request.DryRun = dryRun
 		return a.Undo(ctx, request)
 	})
@@ -34,21 +33,23 @@ func (a *App) ProposeUndo(ctx context.Context, request timeline.UndoRequest, agr
 
 // ProposeRestore plans a restore, and carries it out if agreed is what the plan still is.
 func (a *App) ProposeRestore(ctx context.Context, request RestoreRequest, agreed string) (Proposal, error) {
-	if ref, err := timeline.ParseRef(request.Ref, time.Now()); err == nil && (ref.Kind == timeline.RefTime || ref.Kind == timeline.RefQuicksave) {
-		return Proposal{}, problem.New("%s may be another moment by the time you agree", request.Ref).Hint("name a step or a checkpoint")
+	// A time or the quicksave may name another state by the time that the plan is agreed to.
+	target, err := read(a, func(h *timeline.History) ([]timeline.Moment, error) { return a.resolve(ctx, h, request.Ref) })
+	if err != nil {
+		return Proposal{}, err
 	}
-	return a.propose(agreed, func(dryRun bool) (timeline.Reversed, error) {
+	return a.propose(agreed, target[0].Snapshot, func(dryRun bool) (timeline.Reversed, error) {
 		request.DryRun = dryRun
 		return a.Restore(ctx, request)
 	})
 }
 
-func (a *App) propose(agreed string, run func(dryRun bool) (timeline.Reversed, error)) (Proposal, error) {
+func (a *App) propose(agreed string, target store.ID, run func(dryRun bool) (timeline.Reversed, error)) (Proposal, error) {
 	planned, err := run(true)
 	if err != nil {
-		return Proposal{Reversed: planned}, err
+		return Proposal{Reversed: a.foldConflicts(planned)}, err
 	}
-	if plan := a.identifyPlan(planned); plan != agreed {
+	if plan := a.identifyPlan(planned, target); plan != agreed {
 		return Proposal{Reversed: planned, Plan: plan, Changed: agreed != ""}, nil
 	}
 	done, err := run(false)
@@ -56,14 +57,25 @@ func (a *App) propose(agreed string, run func(dryRun bool) (timeline.Reversed, e
 	if err == nil && !slices.EqualFunc(planned.Changes, done.Changes, samePath) {
 		done.Warnings = append(done.Warnings, "things changed at the last moment, so what was done differs from the plan")
 	}
-	return Proposal{Reversed: done}, err
+	return Proposal{Reversed: a.foldConflicts(done)}, err
+}
+
+// foldConflicts leaves out the lines of the files that are shown only when asked for.
+func (a *App) foldConflicts(report timeline.Reversed) timeline.Reversed {
+	secrets := a.Secrets()
+	for i, conflict := range report.Conflicts {
+		if conflict.Ignored || secrets.Why(conflict.Path) != "" {
+			report.Conflicts[i].Lines = nil
+		}
+	}
+	return report
 }
 
 // identifyPlan returns a digest of a report, and of the state of the files that it would change. Of a git-ignored
 // file only the fate counts, or a log that keeps growing would let no plan be agreed to.
-func (a *App) identifyPlan(planned timeline.Reversed) string {
+func (a *App) identifyPlan(planned timeline.Reversed, target store.ID) string {
 	digest := sha256.New()
-	_ = json.NewEncoder(digest).Encode(planned) // it holds only text and numbers
+	_ = json.NewEncoder(digest).Encode([]any{planned, target}) // it holds only text and numbers
 	for _, change := range planned.Changes {
 		path := change.Path
 		if exact, err := base64.StdEncoding.DecodeString(change.Base64); err == nil && len(exact) > 0 {

@@ -140,7 +140,9 @@ func (a *App) DiskReport(ctx context.Context) (report DiskReport, err error) {
 	all, err := project.All(a.Settings)
 	for _, p := range all {
 		if known := knownProject(p); p.HasHistory() {
-			known.Size = project.DiskUse(p.Dir)
+			if known.Size = report.Status.Size; p.Dir != a.Project.Dir {
+				known.Size = project.DiskUse(p.Dir)
+			}
 			report.Projects = append(report.Projects, known)
 		}
 	}

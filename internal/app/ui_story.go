@@ -7,6 +7,7 @@ import (
 
 	"checkpoint/internal/journal"
 	"checkpoint/internal/store"
+	"checkpoint/internal/task"
 	"checkpoint/internal/timeline"
 )
 
@@ -132,6 +133,9 @@ func (s *Story) readSurroundings(tx *journal.Tx, root, session string, from, to 
 	for _, seen := range tx.SessionsSeenSince(from) {
 		if seen.Project != root || seen.Task == "" || seen.Started.After(to) {
 			continue
+		}
+		if crash, found := task.UnrecordedCrash(seen); found && wanted(crash) {
+			s.Landmarks = append(s.Landmarks, crash)
 		}
 		for _, prompt := range tx.Newest(seen.Task, journal.KindPrompt, 0, mostPrompts) {
 			if wanted(prompt) {

@@ -4,7 +4,7 @@ import { Dialog, toast } from './dialog.js'
 import { h } from './dom.js'
 import { count, sentence, visible } from './format.js'
 import { badge, explain, failure, longList, note, pathLabel, section } from './parts.js'
-import { announceChange, project } from './state.js'
+import { announceChange, project, sessionName } from './state.js'
 
 export async function save() {
   const title = 'Save a checkpoint'
@@ -71,7 +71,7 @@ export async function hold(verb, only) {
       h('p', 'muted', pausing
         ? 'The agent’s next tool call is held, and a checkpoint is kept. A command that is already running finishes.'
         : 'Tool calls go through again. The agent is told what changed meanwhile; if its turn has ended, it waits for your next prompt.'),
-      section('Sessions', longList('rows', rows, ({ session, box }) => h('label', 'choice', box, h('span', 'clip', visible(session.title)), h('span', 'aside', session.id.slice(0, 8))))),
+      section('Sessions', longList('rows', rows, ({ session, box }) => h('label', 'choice', box, h('span', 'clip', visible(sessionName(session.id))), h('span', 'aside', session.id.slice(0, 8))))),
       running.length > 0 && section('Jobs', longList('rows', running, (job) =>
         [h('span', 'clip', visible(job.name)), badge(job.state), h('span', 'aside', `on pause: ${job.on_pause ?? 'as its task says'}`)])),
     ], { label, run })

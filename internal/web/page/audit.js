@@ -53,9 +53,9 @@ function report(audit) {
       figure('In no commit', number(audit.states_in_no_commit), `of ${count(audit.states_compared, 'version')} compared`),
       figure('Missing backups', number(audit.missing_backups), 'named, but not on disk')),
     h('div', 'charts',
-      panel('What /rewind can see', 'It backs up a file only when an edit tool changes it. What a shell call does is not saved.',
+      panel('What /rewind can see', 'It tracks a file only once an edit tool has changed it. What shell calls do to other files is not saved.',
         shares([['Edit calls', audit.edit_calls, 'tone-0'], ['Shell calls', audit.shell_calls, 'tone-warn']])),
-      panel('What git could give back', 'Versions in no commit exist nowhere else. `checkpoint import claude` keeps those of this project.',
+      panel('What git could give back', 'Git cannot give back a version that is in no commit. `checkpoint import claude` keeps this project’s.',
         shares([
           ['In a commit', audit.states_compared - audit.states_in_no_commit, 'tone-0'], ['In no commit', audit.states_in_no_commit, 'tone-warn'],
           ['Outside git', audit.states_outside_git, 'tone-2'], ['Not compared', audit.states_not_compared, 'tone-none'],

@@ -57,10 +57,10 @@ export function comparisonPane(filters) {
       go({ ...filters(), from: first.ref(), to: second.ref() })
     }
     return [
-      h('div', 'title-row', back(), h('h1', '', 'Compare'), h('span', 'muted clip', `${momentName(from)} with ${momentName(to)}`),
+      h('div', 'title-row', back(), h('h1', '', 'Compare'), h('span', 'muted clip', `${momentName(from)} → ${momentName(to)}`),
         h('div', 'tools',
           iconButton('folder', 'Browse the files at the first moment', href({ view: 'files', ref: from })),
-          button('Restore to the first', () => restore(from, momentName(from)), { icon: 'restore', kind: 'primary' }))),
+          button('Restore to the first', () => restore(from, momentName(from)), { icon: 'restore', title: `Make all files as they were: ${momentName(from)}` }))),
       h('form', { class: 'moments', onsubmit }, first.element, second.element, h('button', { class: 'button', type: 'submit' }, 'Compare')),
     ]
   }
@@ -71,12 +71,12 @@ export function comparisonPane(filters) {
     if (!isNew([which, filters()])) return
     const isNewest = takeTicket()
     shown = changes = undefined
+    element.ariaBusy = number || from ? 'true' : null
     if (!number && !from) {
       fill(head)
       fill(body, empty('file', 'No step is chosen', 'Choose a step to see what it changed.'))
       return
     }
-    element.ariaBusy = 'true'
     /** @type {Comparison | Error} */
     const result = await get('changes', which).catch((error) => error)
     if (!isNewest()) return

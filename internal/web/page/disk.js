@@ -30,7 +30,7 @@ function report({ status, projects, total_budget_bytes: totalBudget }) {
         figure('This history', bytes(status.size_bytes), `of ${bytes(status.budget_bytes)} allowed`),
         figure('Files saved', number(status.files), status.current ? 'as they are now' : 'later changes are not saved'),
         figure('Steps kept', number(status.steps), status.began && `back to ${when(status.began)}`),
-        figure('Steps expire', status.keep_days ? `${count(status.keep_days, 'day')}` : 'Never', 'named checkpoints stay')),
+        figure('Age limit', status.keep_days ? count(status.keep_days, 'day') : 'None', 'named checkpoints stay')),
       status.recorder.not_watching && note('warn', sentence(`the recorder scans everything at each step: ${status.recorder.not_watching}`)),
       gaps.length > 0 && section('Not covered, though you might expect it', skipList(gaps)),
       section('Left out on purpose', meant.length > 0 ? skipList(meant) : h('p', '', status.current ? 'Nothing.' : 'Not known, since the files could not be looked at.'),

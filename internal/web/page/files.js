@@ -21,7 +21,9 @@ export function filesView() {
   let step = project.newest_step
 
   const travel = (/** @type {number} */ by) => {
-    if (step + by >= 0 && step + by <= project.newest_step) go(place(`@${step + by}`, currentPath()), { replace: true })
+    if (step + by < 0 || step + by > project.newest_step) return
+    step += by
+    go(place(`@${step}`, currentPath()), { replace: true })
   }
 
   async function show() {

@@ -13,7 +13,7 @@ export function bytes(size) {
   const units = ['B', 'kB', 'MB', 'GB', 'TB']
   const power = Math.min(Math.floor(Math.log10(Math.max(size, 1)) / 3), units.length - 1)
   const value = size / 1000 ** power
-  return `${Number(value.toFixed(value < 10 ? 1 : 0))} ${units[power]}`
+  return `${Number(value.toFixed(value < 10 ? 1 : 0))}\u00a0${units[power]}`
 }
 
 /** @param {string} time */

@@ -1,7 +1,7 @@
 import { hold, save } from './actions.js'
 import { get, post } from './api.js'
 import { auditView } from './audit.js'
-import { toasts } from './dialog.js'
+import { toast, toasts } from './dialog.js'
 import { diskView } from './disk.js'
 import { add, fill, h, tickets } from './dom.js'
 import { filesView } from './files.js'
@@ -59,20 +59,26 @@ async function refresh() {
 }
 
 /** Has what the person did elsewhere recorded. Nothing else on the page makes the recorder look at the files by itself. */
-function catchUp() {
-  if (open && project.recorded) post('record').catch((error) => fill(banners, failure(error)))
+async function catchUp() {
+  if (!open || !project.recorded || !project.snapshots) return
+  const reply = await post('record').catch(() => undefined) // listen reports a server that has gone
+  if (reply && !reply.current) toast('The latest changes could not be recorded. “checkpoint doctor” may say why.')
 }
 
 /** Asks, cheaply, whether anything was recorded. A hidden page only says now and then that it is still open. */
 async function listen() {
-  const [interval, hiddenInterval] = [1000, 60_000]
-  let [seen, asked] = ['', 0]
+  // A session that dies writes nothing, so everything is also read again at a slow pace.
+  const [interval, slowInterval, hiddenInterval] = [1000, 15_000, 60_000]
+  let [seen, asked, read] = ['', 0, Date.now()]
   const beat = async () => {
     if (!document.hidden || Date.now() - asked > hiddenInterval) {
       asked = Date.now()
       try {
         const { stamp } = await get('pulse')
-        if (seen && stamp !== seen) await refresh()
+        if (seen && (stamp !== seen || asked - read > slowInterval)) {
+          await refresh()
+          read = asked
+        }
         seen = stamp
         fill(trouble)
       } catch (error) {

@@ -26,31 +26,31 @@ export function restore(ref, moment, name) {
 async function reverse({ route, body, title, label, done, promise }) {
   const dialog = new Dialog(title)
 
-  /** @param {boolean} force @param {string} [plan] */
-  async function propose(force, plan) {
+  /** @param {boolean} force @param {Proposal} [agreed] */
+  async function propose(force, agreed) {
     /** @type {Proposal} */
-    const report = await post(route, { ...body, force, plan })
+    const report = await post(route, { ...body, force, plan: agreed?.plan })
     if (report.refusal) {
       const content = [note('warn', 'Later work is in the way, so nothing was changed.'), report.conflicts?.slice(0, 20).map(conflictView)]
       dialog.show(title, content, { label: 'Plan with the earlier version', run: () => propose(true), wary: true })
     } else if (report.plan) {
-      const action = report.changes.length > 0 ? { label, run: () => propose(force, report.plan), wary: report.changed || force } : undefined
+      const action = report.changes.length > 0 ? { label, run: () => propose(force, report), wary: report.changed || force } : undefined
       dialog.show(title, [
         report.changed && h('div', { role: 'alert' }, note('warn', 'Things have changed since the plan was made, so nothing was done. This is the plan now.')),
         action && h('p', 'muted', `${force ? 'Later work in the conflicting files is replaced.' : promise} The present is saved first, so you can take this back.`),
         reportView(report, true),
       ], action)
     } else {
-      finish(report)
+      finish(report, report.warnings?.some((warning) => !agreed?.warnings?.includes(warning)))
     }
   }
 
-  /** @param {Proposal} report */
-  function finish(report) {
+  /** @param {Proposal} report @param {boolean} [surprising] it has a warning that the plan had not */
+  function finish(report, surprising) {
     announceChange()
     const { step } = report
     const takeBack = step ? { label: 'Take it back', run: () => undo([step]) } : undefined
-    if (report.left_out || report.warnings) dialog.show(report.left_out ? 'Done in part' : done, reportView(report, false))
+    if (report.left_out || surprising) dialog.show(report.left_out ? 'Done in part' : done, reportView(report, false))
     else dialog.close()
     toast(`${done}${report.left_out ? ', in part' : ''}.`, takeBack)
   }
@@ -66,8 +66,8 @@ function reportView(report, planned) {
     if (change.renamed_from) return `move back from ${visible(change.renamed_from)}`
     return report.merged?.includes(change.path) ? 'merge, keeping later work' : verbs[change.change] + (change.folder ? ' folder' : '')
   }
-  const changeList = (/** @type {string} */ title, /** @type {Change[]} */ some) =>
-    some.length > 0 && section(`${title} (${some.length})`, longList('rows', some, (change) => [changeLetter(change), pathLabel(change), h('span', 'aside', fate(change))]))
+  const changeList = (/** @type {string} */ noun, /** @type {Change[]} */ some) =>
+    some.length > 0 && section(count(some.length, noun), longList('rows', some, (change) => [changeLetter(change), pathLabel(change), h('span', 'aside', fate(change))]))
   const skipList = (/** @type {string} */ title, /** @type {Skip[] | undefined} */ skips) =>
     skips && section(title, longList('rows', skips, (skip) => [pathLabel(skip), h('span', 'aside', prose(skip.why))]))
   return [
@@ -75,8 +75,8 @@ function reportView(report, planned) {
     report.warnings?.map((warning) => note('warn', prose(sentence(warning)))),
     beyondFiles(report),
     skipList('Left out', report.left_out),
-    changeList('Paths', changes.filter((change) => !change.ignored)),
-    changeList('Git-ignored paths', changes.filter((change) => change.ignored)),
+    changeList('path', changes.filter((change) => !change.ignored)),
+    changeList('git-ignored path', changes.filter((change) => change.ignored)),
     skipList('Left in place, since no snapshot holds them', report.kept),
     report.rebuild && h('p', 'muted', `May need rebuilding: ${visible(report.rebuild.join(', '))}`),
   ]

@@ -42,7 +42,7 @@ function report(found, literal) {
   /** @type {Map<string, Match[]>} */
   const byPath = new Map()
   for (const match of found.matches) byPath.set(pathText(match), [...(byPath.get(pathText(match)) ?? []), match])
-  const searched = `${count(found.versions, 'version')} searched${found.withheld ? `, and not ${count(found.withheld, 'ignored or secret file')}` : ''}`
+  const searched = `${count(found.versions, 'version')} searched${found.withheld ? `; ${count(found.withheld, 'ignored or secret file')} left out` : ''}`
   return [
     found.damaged && note('bad', prose(`Damaged versions of ${found.damaged.map(pathText).join(', ')} were not searched. Run \`checkpoint verify --repair\`.`)),
     byPath.size === 0

@@ -43,7 +43,7 @@ export function activityStrip(select) {
   function point(event) {
     const box = plot.getBoundingClientRect()
     const column = ((event.clientX - box.left) / box.width) * activity.columns - 0.5
-    const [bar] = bars.toSorted((a, b) => Math.abs(a.column - column) - Math.abs(b.column - column) || b.bulk - a.bulk)
+    const [bar] = bars.toSorted((a, b) => Math.abs(a.column - column) - Math.abs(b.column - column) || b.paths - a.paths)
     if (!bar) return
     tip.hidden = false
     tip.style.setProperty('--at', at(bar.column))
@@ -71,13 +71,13 @@ export function activityStrip(select) {
     activity = loaded
     bars = activity.lanes.flatMap((lane) => lane.bars).toSorted((a, b) => a.first - b.first)
     element.hidden = bars.length === 0 && hours === '0'
-    const tallest = Math.max(1, ...bars.map((bar) => bar.bulk))
+    const tallest = Math.max(4, ...bars.map((bar) => bar.paths))
     const tone = (/** @type {Lane} */ lane, /** @type {number} */ i) => (lane.of === 'session' ? `tone-${i}` : 'tone-none')
     refill(labels, activity.lanes.map((lane, i) => lane.session
       ? h('a', { class: tone(lane, i), href: href({ session: lane.session }), title: 'Show only this session', 'data-key': lane.session }, h('span', 'clip', visible(sessionName(lane.session))))
       : h('span', tone(lane, i), h('span', 'clip', lane.of === 'earlier' ? 'Earlier sessions' : 'Outside the agent'))))
     fill(lanes,
-      activity.lanes.map((lane, i) => h('div', `lane ${tone(lane, i)}`, lane.bars.map((bar) => h('i', { '--at': at(bar.column), '--height': Math.sqrt(bar.bulk / tallest) })))),
+      activity.lanes.map((lane, i) => h('div', `lane ${tone(lane, i)}`, lane.bars.map((bar) => h('i', { '--at': at(bar.column), '--height': Math.log(Math.max(bar.paths, 1) + 0.3) / Math.log(tallest + 0.3) })))),
       activity.breaks.map((column) => h('span', { class: 'break', '--at': at(column - 1.5) })),
       bars.length === 0 && h('p', 'muted', 'No step in this time.'))
     drawAxis()
@@ -88,11 +88,12 @@ export function activityStrip(select) {
   /** Labels some bars with their time, and with the day where that changes. */
   function drawAxis() {
     const room = (activity.columns * 120) / Math.max(plot.clientWidth, 120)
-    let [column, date] = [-Infinity, day(new Date().toISOString())]
+    let [column, date, time] = [-Infinity, day(new Date().toISOString()), '']
     fill(axis, bars.map((bar) => {
       if (bar.column - column < room || bar.column > activity.columns - room / 3) return undefined
       const text = day(bar.time) === date ? clock(bar.time) : `${day(bar.time)}, ${clock(bar.time)}`
-      ;[column, date] = [bar.column, day(bar.time)]
+      if (text === time) return undefined
+      ;[column, date, time] = [bar.column, day(bar.time), clock(bar.time)]
       return h('span', { '--at': at(bar.column) }, text)
     }))
   }
@@ -101,15 +102,15 @@ export function activityStrip(select) {
   /** Pins named checkpoints, and the trouble among some landmarks. @param {Entry[]} entries */
   function mark(entries) {
     landmarks = entries
-    const pin = (/** @type {number} */ step, /** @type {string} */ tone, /** @type {string} */ title) => {
-      const bar = barOf(step)
+    const pin = (/** @type {string} */ time, /** @type {string} */ tone, /** @type {string} */ title) => {
+      const bar = bars.findLast((each) => Date.parse(each.time) <= Date.parse(time))
       return bar && h('span', { class: `pin ${tone}`, title, '--at': at(bar.column) })
     }
     fill(marks,
-      project.checkpoints.filter(({ name }) => name).map(({ step, name }) => pin(step, 'named', `Checkpoint ${name}`)),
+      project.checkpoints.filter(({ name }) => name).map(({ time, name }) => pin(time, 'named', `Checkpoint ${name}`)),
       entries.map((entry) => (entry.kind === 'check'
-        ? pin(entry.step ?? 0, entry.check?.passed ? 'good' : 'bad', `${entry.check?.passed ? 'Passed' : 'Failed'}: ${entry.text}`)
-        : entry.kind === 'crash' && pin(entry.step ?? 0, 'bad', 'Session crashed'))))
+        ? pin(entry.time, entry.check?.passed ? 'good' : 'bad', `${entry.check?.passed ? 'Passed' : 'Failed'}: ${entry.text}`)
+        : entry.kind === 'crash' && pin(entry.time, 'bad', 'Session crashed'))))
   }
 
   /** @param {[number, number] | undefined} chosen */

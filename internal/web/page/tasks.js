@@ -57,7 +57,7 @@ const taskHead = (task) => [
 ]
 
 /** @template T @param {string} title @param {T[] | null | undefined} items @param {(item: T) => Child} render */
-const rows = (title, items, render) => items?.length ? section(title, longList('rows', items, render, 20)) : undefined
+const rows = (title, items, render) => items?.length ? section(title, longList('rows', items, render, 8)) : undefined
 
 /** @param {Reconciliation} r */
 function reconciliationView(r) {

@@ -32,6 +32,7 @@ function chosen() {
 export function timelineView() {
   /** The list shows `limit` steps below the number `before`, or the newest. */
   let stretch = { before: 0, limit: page }
+  let loadedStretch = stretch
   /** @type {Story | undefined} */
   let story
   const [takeTicket, filtersAreNew, storyIsNew] = [tickets(), novelty(), novelty()]
@@ -63,10 +64,11 @@ export function timelineView() {
 
   async function load(wanted = stretch) {
     const isNewest = takeTicket()
+    stretch = wanted
     /** @type {Story} */
     const loaded = await get('steps', { ...filters(), ...wanted })
     if (!isNewest()) return
-    ;[story, stretch] = [loaded, wanted]
+    ;[story, loadedStretch] = [loaded, wanted]
     const bare = project.newest_step === 0 && story.prompts.length + story.checkpoints.length === 0
     panes.hidden = bare
     fill(blank, bare && nothingYet())
@@ -77,7 +79,7 @@ export function timelineView() {
   /** On a wide screen there is always a step to look at. */
   function chooseNewest() {
     const newest = story?.steps[0]
-    if (!newest || param('step') || param('from') || matchMedia('(max-width: 860px)').matches) return false
+    if (!newest || !element.isConnected || param('step') || param('from') || matchMedia('(max-width: 860px)').matches) return false
     select(newest.step, true)
     return true
   }
@@ -103,9 +105,10 @@ export function timelineView() {
       const range = chosen()
       const step = param('step') ? range?.[0] : undefined
       const [newest, oldest] = [story?.steps[0]?.step ?? 0, story?.steps.at(-1)?.step ?? Infinity]
-      const outOfSight = step !== undefined && ((step > newest && stretch.before > 0) || (step < oldest && story?.older))
+      const outOfSight = step !== undefined && (loadedStretch !== stretch || (step > newest && stretch.before > 0) || (step < oldest && story?.older))
       element.classList.toggle('reading', Boolean(param('step') ?? param('from')))
       const reading = pane.show()
+      list.choose(range, false)
       if (filtersAreNew(filters()) || outOfSight || !story) {
         showFilters(filterBar)
         await Promise.all([story || strip.load(), load(step ? below(step + page / 2, page) : { before: 0, limit: page })])

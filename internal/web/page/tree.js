@@ -64,6 +64,7 @@ export function fileTree(box, open) {
     /** @param {ChangedFile} file */
     choose(file) {
       for (const [each, leaf] of rows) leaf.ariaCurrent = each === file ? 'true' : null
+      rows.get(file)?.scrollIntoView({ block: 'nearest' })
     },
   }
 }

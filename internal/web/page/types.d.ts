@@ -20,14 +20,14 @@ interface Step {
   changes: Change[]; files: number; ignored: number
 }
 interface Entry {
-  position: number; kind: string; time: string; step?: number; session?: string; label?: string; text?: string; ref?: string
+  position: number; kind: string; time: string; session?: string; label?: string; text?: string; ref?: string
   check?: { passed: boolean; exit_code?: number; output?: string }
 }
 interface Checkpoint { id: string; name: string; description: string; time: string; files: number; kind: string; step: number; session?: string }
 interface Story { steps: Step[]; older: boolean; prompts: Entry[]; landmarks: Entry[]; checkpoints: Checkpoint[]; trouble?: string }
 interface StepLines { step: number; added: number; deleted: number }
 
-interface Bar { column: number; time: string; first: number; last: number; steps: number; bulk: number; peak: number }
+interface Bar { column: number; time: string; first: number; last: number; steps: number; paths: number; peak: number }
 interface Lane { of: 'session' | 'earlier' | 'none'; session?: string; bars: Bar[] }
 interface Activity { columns: number; lanes: Lane[]; breaks: number[] }
 
@@ -85,7 +85,6 @@ interface JobOutput { job: Job; text: string; truncated: boolean }
 interface Audit {
   claude_dir: string; session_dirs: number; backups: number; backup_bytes: number; sessions: number
   edit_calls: number; shell_calls: number; missing_backups: number; notes: string[]
-  backups_named: number; backups_named_by_nothing: number
   states: number; states_compared: number; states_in_no_commit: number; states_outside_git: number; states_not_compared: number
   version_histogram: { version: number; backups: number }[]
   clock: { cleanup_period_days: number; sweeps: { expires: string; backups: number; states_at_risk: number }[] }
