@@ -174,7 +174,7 @@ func (t *Timeline) unopenedCall(d *draft, intent Intent) (*store.Call, error) {
 	steps, err := store.Get(t.Store, func(tx store.Tx) ([]store.Step, error) {
 		return tx.Steps(store.StepQuery{After: d.newest - recent, Call: intent.ID, Limit: 1, Brief: true})
 	})
-	if err != nil || len(steps) > 0 {
+	if err != nil || len(steps) > 0 && steps[0].Summary == intent.Summary {
 		return nil, err
 	}
 	session, err := t.touchSession(d, intent.Caller, false)

@@ -71,11 +71,18 @@ func (t *Timeline) captureBefore(ctx context.Context, d *draft, call *store.Call
 func (t *Timeline) uncovered(target shell.Target) (paths []string, unsavable []worktree.Gap) {
 	root := t.root()
 	if t.Project.Broad || !store.Within(target.Path, root) {
-		// "Something, somewhere below the home folder" would take in other programs' changes.
-		if !target.Partial || !t.isCommonGround(target.Path) {
+		holdsProject := !t.Project.Broad && store.Within(root, target.Path)
+		switch {
+		case target.Partial && t.isCommonGround(target.Path):
+			// "Something, somewhere below the home folder" would take in other programs' changes.
+		case target.Action >= shell.Move && !target.Partial && store.Within(filepath.ToSlash(project.Resolve(t.Project.Dir)), target.Path):
+			return nil, nil // the capture would go with the rest, and the person is asked about that
+		case holdsProject:
+			paths = besideProject(root, target.Path)
+		default:
 			paths = append(paths, target.Path)
 		}
-		if t.Project.Broad || !store.Within(root, target.Path) {
+		if !holdsProject {
 			return paths, nil
 		}
 		target.Path = root
@@ -95,6 +102,20 @@ func (t *Timeline) uncovered(target shell.Target) (paths []string, unsavable []w
 		}
 	}
 	return paths, unsavable
+}
+
+// besideProject returns all that a folder above the project holds, less the project. A captured path speaks for
+// everything below it, so capturing the folder itself would hide the project's snapshot from undo.
+func besideProject(root, above string) (paths []string) {
+	for inner := root; inner != above && inner != path.Dir(inner); inner = path.Dir(inner) {
+		entries, _ := os.ReadDir(path.Dir(inner)) // a folder that cannot be listed cannot be emptied either
+		for _, entry := range entries {
+			if entry.Name() != path.Base(inner) {
+				paths = append(paths, path.Join(path.Dir(inner), entry.Name()))
+			}
+		}
+	}
+	return paths
 }
 
 func (t *Timeline) isCommonGround(dir string) bool {

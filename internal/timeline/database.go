@@ -46,6 +46,24 @@ func (u *undoPlan) wholeDatabases(step store.Step, deltas []store.Delta) (rest [
 	return rest
 }
 
+// spareLogsOfUnsavedDatabases keeps a restore from pairing an old log with a database that it cannot take back,
+// which would lose commits or corrupt it.
+func (p *plan) spareLogsOfUnsavedDatabases(then, now *store.Finder) {
+	for abs := range p.edits {
+		base := worktree.DatabaseOf(abs)
+		if base == abs || withinAny(base, p.captured) {
+			continue
+		}
+		name := p.history.locate(base)
+		was, _ := then.Find(name) // the diff has just read these trees
+		is, _ := now.Find(name)
+		if (was.Kind == store.Skipped || is.Kind == store.Skipped) && worktree.IsDatabase(base) {
+			delete(p.edits, abs)
+			p.warn("the database %s is not saved, so its side files stay as they are too", name)
+		}
+	}
+}
+
 // onlyCheckpointed reports whether a database still holds what it did after a step, though its files may differ:
 // closing it moves the log into the database, which is no later work.
 func (u *undoPlan) onlyCheckpointed(base string, after *store.Finder) bool {

@@ -3,6 +3,7 @@ package timeline
 import (
 	"context"
 	"errors"
+	"io"
 	"os"
 	"path/filepath"
 	"slices"
@@ -46,6 +47,7 @@ type eraser struct {
 	dryRun    bool
 	rewritten map[store.ID]store.ID
 	versions  map[store.ID]bool
+	newest    store.Entry // the version that was met last
 	holders   int
 	err       error
 }
@@ -57,24 +59,14 @@ func (t *Timeline) Forget(ctx context.Context, name string, dryRun bool) (Forgot
 	}
 	result := Forgotten{PathName: NamePath(name), DryRun: dryRun}
 	result.SetAside, _ = filepath.Glob(filepath.Join(t.Project.Dir, "store.db.damaged-*"))
-	if !dryRun {
-		// The rule comes first, so that an interrupted run cannot be followed by a fresh copy.
-		if err := t.AddRules([]string{worktree.LiteralRule(name)}); err != nil {
-			return result, err
-		}
-	}
-	e := &eraser{Timeline: t, name: name, abs: t.abs(name), dryRun: dryRun, rewritten: map[store.ID]store.ID{}, versions: map[store.ID]bool{}}
-	if err := e.eraseRecords(); err != nil {
-		return result, explain(err)
+	e := &eraser{Timeline: t, dryRun: dryRun, versions: map[store.ID]bool{}}
+	if err := e.erasePath(name, &result); err != nil {
+		return result, err
 	}
 	result.Versions, result.Snapshots = len(e.versions), e.holders
-	for _, set := range t.artifactSets() {
-		path := artifactPath(set.dir, name)
-		if _, err := os.Lstat(path); err != nil {
-			continue
-		}
-		if result.Artifacts++; !dryRun {
-			if err := os.RemoveAll(path); err != nil {
+	if e.erasedDatabase() { // its rows are in its side files too
+		for _, side := range worktree.DatabaseFiles(name)[1:] {
+			if err := e.erasePath(side, &result); err != nil {
 				return result, err
 			}
 		}
@@ -94,6 +86,56 @@ func (t *Timeline) Forget(ctx context.Context, name string, dryRun bool) (Forgot
 	var err error
 	result.Copies, err = e.findCopies()
 	return result, explain(err)
+}
+
+// erasePath excludes a path, and takes it out of the records and the plain copies.
+func (e *eraser) erasePath(name string, result *Forgotten) error {
+	if !e.dryRun {
+		// The rule comes first, so that an interrupted run cannot be followed by a fresh copy.
+		if err := e.AddRules([]string{worktree.LiteralRule(name)}); err != nil {
+			return err
+		}
+	}
+	e.name, e.abs, e.rewritten = name, e.Timeline.abs(name), map[store.ID]store.ID{}
+	if err := e.eraseRecords(); err != nil {
+		return explain(err)
+	}
+	for _, set := range e.artifactSets() {
+		path := artifactPath(set.dir, name)
+		if _, err := os.Lstat(path); err != nil {
+			continue
+		}
+		if result.Artifacts++; !e.dryRun {
+			if err := os.RemoveAll(path); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// erasedDatabase reports whether the path that was just erased is a SQLite database, or last was one.
+func (e *eraser) erasedDatabase() bool {
+	if worktree.IsDatabase(e.abs) {
+		return true
+	}
+	const magic = "SQLite format 3\x00"
+	start := make(fileStart, 0, len(magic))
+	if e.newest.Kind == store.File {
+		_ = e.Store.Copy(&start, e.newest.ID) // it ends the copy once it is full
+	}
+	return string(start) == magic
+}
+
+// fileStart keeps the first bytes that are written to it, up to its capacity.
+type fileStart []byte
+
+func (s *fileStart) Write(data []byte) (int, error) {
+	n := min(len(data), cap(*s)-len(*s))
+	if *s = append(*s, data[:n]...); n < len(data) {
+		return n, io.ErrShortWrite
+	}
+	return n, nil
 }
 
 func (e *eraser) eraseRecords() error {
@@ -184,7 +226,7 @@ func (e *eraser) erase(tree *store.ID, path string) {
 	entry, err := e.Store.Finder(*tree).Find(path)
 	rewritten := *tree
 	if err == nil && (entry.HasContent() || entry.Kind == store.Dir) {
-		e.holders++
+		e.holders, e.newest = e.holders+1, entry
 		erased := store.Entry{Kind: store.Skipped, Reason: store.Excluded, Flags: entry.Flags & store.Ignored}
 		if entry.Kind == store.Dir {
 			erased.Flags |= store.Folder

@@ -18,6 +18,8 @@ type ImportedFile struct {
 	Path string     // slash-separated, relative to the project
 	Kind store.Kind // File, Symlink, Dir or Skipped
 	Mode uint16
+	// Ignored marks a path that its own state's rules ignored. The project's rules apply as well.
+	Ignored bool
 	// Reason and Folder describe a skipped path.
 	Reason store.Reason
 	Folder bool
@@ -118,7 +120,7 @@ func (t *Timeline) importFiles(ctx context.Context, batch *store.Batch, files []
 				entry.Mode = 0
 			}
 		}
-		if ignored {
+		if ignored || file.Ignored {
 			entry.Flags |= store.Ignored
 		}
 		entries[file.Path] = entry

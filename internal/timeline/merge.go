@@ -5,6 +5,7 @@ import (
 	"path"
 	"slices"
 	"strings"
+	"time"
 
 	"checkpoint/internal/store"
 	"checkpoint/internal/textdiff"
@@ -47,9 +48,7 @@ func (u *undoPlan) takeBack(step store.Step, d store.Delta, inDatabase bool) err
 	abs := u.history.abs(d.Path)
 	before, after := d.Old, d.New
 	if !inDatabase && !altersFiles(d) && !crossesGap(d) {
-		if before.Kind == store.Skipped && after.Kind == store.Absent {
-			u.noteUnsavedDeletion(d)
-		}
+		u.noteUncovered(step, d)
 		return nil
 	}
 	onDisk, now, err := u.current(abs)
@@ -84,6 +83,33 @@ func (u *undoPlan) takeBack(step store.Step, d store.Delta, inDatabase bool) err
 		}
 	}
 	return nil
+}
+
+// noteUncovered reports what a step did to a path that snapshots leave out on purpose.
+func (u *undoPlan) noteUncovered(step store.Step, d store.Delta) {
+	abs := u.history.abs(d.Path)
+	switch {
+	case d.Old.Kind == store.Skipped:
+		if d.New.Kind == store.Absent {
+			u.noteUnsavedDeletion(d)
+		}
+	case d.New.Kind != store.Skipped:
+	case d.Old.Kind == store.Absent:
+		if _, exists := worktree.ChangedAt(abs); exists && d.New.Reason != store.Derived {
+			u.report.Kept = append(u.report.Kept, skipFor(d.Path, d.New))
+		}
+	case u.history.changedSince(step.Since, abs, d.Old):
+		u.leaveOut(abs, reasonNeverSaved, fmt.Sprintf("it lost its protection in step %d and has changed; before@%[1]d holds it as it was", step.Number))
+	}
+}
+
+// changedSince reports whether any saved file at or below abs has gone, or been written, since a time.
+func (h *History) changedSince(since time.Time, abs string, saved store.Entry) bool {
+	deltas, err := h.Store.DiffEntries(abs, store.Entry{}, saved)
+	return err != nil || slices.ContainsFunc(deltas, func(d store.Delta) bool {
+		at, exists := worktree.ChangedAt(d.Path)
+		return d.New.HasContent() && (!exists || at.After(since))
+	})
 }
 
 func (u *undoPlan) noteUnsavedDeletion(d store.Delta) {

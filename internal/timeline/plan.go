@@ -58,8 +58,11 @@ func (r Reversed) Err() error {
 	if r.DryRun {
 		done = "would be done"
 	}
-	return problem.New("%s in part; left out: %s", done, strings.Join(named, ", ")).WithKind(problem.Partial).
-		Hint("the report gives the reason for each; deal with it and run the same command again")
+	partial := problem.New("%s in part; left out: %s", done, strings.Join(named, ", ")).WithKind(problem.Partial)
+	if len(r.Undone) > 0 && !r.DryRun {
+		return partial.Hint("all else is taken back, and another undo would go on to an earlier step; `checkpoint log PATH` shows any saved version")
+	}
+	return partial.Hint("the report gives the reason for each; deal with it and run the same command again")
 }
 
 // plan is a restore or undo as a value, so that a dry run and a real one share all but the last stage.
@@ -153,6 +156,35 @@ func (p *plan) keepOccupiedFolders(occupied func(abs string) bool) (blocking []s
 		}
 	}
 	return blocking
+}
+
+// eachBlocked visits the paths that cannot come back because a file or link stands where a folder above them was.
+func (p *plan) eachBlocked(visit func(abs, why string)) {
+	obstacle := map[string]string{}
+	var find func(dir string) string
+	find = func(dir string) string {
+		found, known := obstacle[dir]
+		if known || dir == path.Dir(dir) {
+			return found
+		}
+		if found = find(path.Dir(dir)); found == "" {
+			if edit, planned := p.edits[dir]; planned && edit.To.HasContent() {
+				found = dir
+			} else if info, err := os.Lstat(dir); !planned && err == nil && !info.IsDir() {
+				found = dir
+			}
+		}
+		obstacle[dir] = found
+		return found
+	}
+	for _, edit := range p.sortedEdits() {
+		if edit.To.Kind == store.Absent {
+			continue
+		}
+		if blocker := find(path.Dir(edit.Path)); blocker != "" {
+			visit(edit.Path, p.history.locate(blocker)+" is no longer a folder")
+		}
+	}
 }
 
 // holdsOthers reports whether a folder on disk holds a name that the plan does not remove.

@@ -161,6 +161,8 @@ func (t *Timeline) planRestore(ctx context.Context, request RestoreRequest, mome
 	for _, blocked := range p.keepOccupiedFolders(p.holdsOthers) {
 		p.leaveOut(blocked, "occupied", "a folder stands there, and holds files that no snapshot has")
 	}
+	p.eachBlocked(func(abs, why string) { p.leaveOut(abs, "occupied", why) })
+	p.spareLogsOfUnsavedDatabases(then, now)
 	p.addMissingFolders(func(abs string) uint16 { return folderMode(present, then, t.locate(abs)) })
 	return p, nil
 }

@@ -45,7 +45,7 @@ func selectSteps(tx store.Tx, request UndoRequest) ([]store.Step, error) {
 	err = eachToolStep(tx, session, func(step store.Step) bool {
 		if len(steps) > 0 {
 			first := steps[0]
-			sameCall := step.Call == first.Call
+			sameCall := step.Call == first.Call && step.Summary == first.Summary && step.Turn == first.Turn // ids may be reused
 			if request.Turn && (step.Turn != first.Turn || session == "" && !sameCall) || !request.Turn && request.Session == "" && !sameCall {
 				return false
 			}

@@ -188,6 +188,9 @@ func describeReversals(steps []store.Step) string {
 			what = append(what, fmt.Sprintf("step %d, %.120s", step.Number, step.Summary))
 		}
 		for _, change := range step.Changes {
+			if before, _, inside := strings.Cut("/"+change.Path, "/.git/"); inside {
+				change.Path, change.Kind = (before + "/.git")[1:], store.Modified
+			}
 			if _, seen := latest[change.Path]; !seen {
 				order = append(order, change.Path)
 			}

@@ -3,8 +3,6 @@ package timeline
 import (
 	"context"
 	"fmt"
-	"os"
-	"path"
 	"slices"
 	"strconv"
 	"strings"
@@ -50,7 +48,7 @@ func (t *Timeline) undo(ctx context.Context, request UndoRequest, progress workt
 
 	numbers := u.report.Undone
 	return t.carryOut(ctx, u.plan, present, reversal{
-		Reversal: store.Reversal{Kind: store.UndoStep, Session: request.Caller, Finish: "checkpoint undo " + joinNumbers(numbers, " ")},
+		Reversal: store.Reversal{Kind: store.UndoStep, Session: request.Caller, Finish: undoCommand(steps)},
 		progress: progress,
 		finish: func(d *draft, step *store.Step, whole bool) {
 			step.Undoes, step.Redo = numbers, request.Redo
@@ -77,12 +75,13 @@ func (p *plan) canBeFinished() bool {
 
 const reasonNeverSaved = "never_saved"
 
-func joinNumbers(numbers []int64, separator string) string {
-	words := make([]string, len(numbers))
-	for i, number := range numbers {
-		words[i] = strconv.FormatInt(number, 10)
+// undoCommand returns the command that takes back steps, which are newest first.
+func undoCommand(steps []store.Step) string {
+	words := []string{"checkpoint", "undo"}
+	for _, step := range slices.Backward(steps) {
+		words = append(words, strconv.FormatInt(step.Number, 10))
 	}
-	return strings.Join(words, separator)
+	return strings.Join(words, " ")
 }
 
 func undoSummary(steps []store.Step, redo bool) string {
@@ -103,12 +102,55 @@ type undoPlan struct {
 	targets            []store.Path
 	folderModes        map[string]uint16
 	mergedContent      map[store.ID][]byte
+	finished           map[string]bool // paths that an unfinished try at the same undo took back
+}
+
+func newUndoPlan(p *plan, snapshot store.ID) *undoPlan {
+	return &undoPlan{
+		plan: p, snapshot: p.history.Store.Finder(snapshot),
+		folderModes: map[string]uint16{}, mergedContent: map[store.ID][]byte{}, finished: map[string]bool{},
+	}
+}
+
+// noteEarlierTries finds the paths that need no more work. Going through several steps again would read
+// such a path, which is already as it was before the oldest, as later work in the newest one's way.
+func (u *undoPlan) noteEarlierTries(steps []store.Step) error {
+	h := u.history
+	tries, err := store.Get(h.Store, func(tx store.Tx) ([]store.Step, error) {
+		return tx.Steps(store.StepQuery{After: steps[0].Number, Reversals: true, OldestFirst: true, Brief: true})
+	})
+	if err != nil {
+		return err
+	}
+	for _, try := range tries {
+		if !isStanding(try) || try.Unfinished != undoCommand(steps) {
+			continue
+		}
+		meant, got := newUndoPlan(h.newPlan("", true, true), try.Before), newUndoPlan(h.newPlan("", true, true), try.After)
+		meant.captures, meant.targets, meant.finished = h.Store.Finder(try.CapturedBefore), try.Captured, u.finished
+		got.captures, got.targets = h.Store.Finder(try.CapturedAfter), try.Captured
+		for _, step := range steps {
+			if err := meant.takeBackStep(step); err != nil {
+				return err
+			}
+		}
+		for abs, edit := range meant.edits {
+			result, _, err := got.current(abs)
+			if err != nil {
+				return err
+			}
+			if result.Same(edit.To) {
+				u.finished[abs] = true
+			}
+		}
+	}
+	return nil
 }
 
 func (t *Timeline) planUndo(ctx context.Context, request UndoRequest, steps []store.Step, present *draft) (*undoPlan, error) {
-	u := &undoPlan{
-		plan:     t.newPlan(undoSummary(steps, request.Redo), request.Force, request.DryRun),
-		snapshot: t.Store.Finder(present.head.Snapshot), folderModes: map[string]uint16{}, mergedContent: map[store.ID][]byte{},
+	u := newUndoPlan(t.newPlan(undoSummary(steps, request.Redo), request.Force, request.DryRun), present.head.Snapshot)
+	if err := u.noteEarlierTries(steps); err != nil {
+		return nil, err
 	}
 	for _, step := range steps {
 		u.captured = append(u.captured, fromPaths(step.Captured)...)
@@ -131,7 +173,10 @@ func (t *Timeline) planUndo(ctx context.Context, request UndoRequest, steps []st
 		u.conflict(blocked, 0, "a folder stands there now, and holds later work", nil)
 		u.leaveOutIfForced(blocked, "a folder stands there now, and holds later work")
 	}
-	u.checkFolders()
+	u.eachBlocked(func(abs, why string) {
+		u.conflict(abs, 0, why, nil)
+		u.leaveOutIfForced(abs, why)
+	})
 	u.addMissingFolders(func(abs string) uint16 {
 		if mode, ok := u.folderModes[abs]; ok {
 			return mode
@@ -157,6 +202,9 @@ func (u *undoPlan) takeBackStep(step store.Step) error {
 	for i, delta := range append(deltas, rest...) {
 		if delta.Old.Kind == store.Dir {
 			u.folderModes[h.abs(delta.Path)] = delta.Old.Mode
+		}
+		if u.finished[h.abs(delta.Path)] {
+			continue
 		}
 		if err := u.takeBack(step, delta, i >= len(deltas)); err != nil {
 			return err
@@ -194,41 +242,13 @@ func (u *undoPlan) describe(step store.Step) {
 	}
 	for _, unsaved := range step.Unsaved {
 		abs := u.history.abs(string(unsaved))
-		if _, planned := u.edits[abs]; planned {
+		if _, planned := u.edits[abs]; planned || u.finished[abs] {
 			continue
 		}
 		if entry, _ := u.history.Store.Finder(step.After).Find(string(unsaved)); entry.Has(store.Stale) {
 			u.warn("%s also changed during step %d; it keeps changing, so it is saved only at prompts and stays as it is", unsaved, step.Number)
 		} else {
 			u.leaveOut(abs, reasonNeverSaved, fmt.Sprintf("it could not be saved around step %d", step.Number))
-		}
-	}
-}
-
-// checkFolders finds the files that cannot come back because later work stands where their folder was.
-func (u *undoPlan) checkFolders() {
-	obstacle := map[string]string{}
-	var find func(dir string) string
-	find = func(dir string) string {
-		found, known := obstacle[dir]
-		if known || dir == path.Dir(dir) {
-			return found
-		}
-		edit, planned := u.edits[dir]
-		switch info, err := os.Lstat(dir); {
-		case planned && edit.To.HasContent(), !planned && err == nil && !info.IsDir():
-			found = dir
-		case planned || err != nil:
-			found = find(path.Dir(dir))
-		}
-		obstacle[dir] = found
-		return found
-	}
-	for _, edit := range u.sortedEdits() {
-		if blocker := find(path.Dir(edit.Path)); blocker != "" && edit.To.Kind != store.Absent {
-			why := u.history.locate(blocker) + " is no longer a folder"
-			u.conflict(edit.Path, 0, why, nil)
-			u.leaveOutIfForced(edit.Path, why)
 		}
 	}
 }
