@@ -7,10 +7,12 @@
 package install
 
 import (
+	"bytes"
 	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"os"
 	"path"
@@ -19,6 +21,7 @@ import (
 
 	"checkpoint/internal/config"
 	"checkpoint/internal/problem"
+	"checkpoint/internal/safefile"
 	"checkpoint/plugin"
 )
 
@@ -72,10 +75,14 @@ func Setup(ctx context.Context, o Options) (Report, error) {
 		return Report{}, err
 	}
 	if before.foreign(o) {
-		return Report{}, problem.New("Claude Code already has another marketplace named %q", plugin.Marketplace).Hint(
-			"remove it with `claude plugin marketplace remove %s`, or use `checkpoint setup --dir DIR`", plugin.Marketplace)
+		return Report{}, problem.New("Claude Code already has another marketplace named %q, such as that of the Python check plugin", plugin.Marketplace).Hint(
+			"quit its sessions and run `claude plugin marketplace remove %s`, which keeps that plugin's history; or use `checkpoint setup --dir DIR`", plugin.Marketplace)
 	}
-	if err := writeMarketplace(o); err != nil {
+	kept, err := keepOtherProgram(o)
+	if err == nil {
+		err = writeMarketplace(o)
+	}
+	if err != nil {
 		return Report{}, problem.New("cannot install into %s: %w", o.Settings.Home, err).Hint(
 			"free some space or mend the folder's permissions, then run this again")
 	}
@@ -94,8 +101,22 @@ func Setup(ctx context.Context, o Options) (Report, error) {
 	if before.plugin != nil {
 		report.Action, report.PreviousVersion = Upgraded, before.plugin.version()
 	}
-	report.note(before.otherHomeNote(o), homeNote(o), pathNote(o))
+	report.note(kept, before.otherHomeNote(o), homeNote(o), pathNote(o))
 	return report, nil
+}
+
+// keepOtherProgram copies aside a script that lies where the binary goes, as the Python check plugin's helper does.
+// It returns a note that says so.
+func keepOtherProgram(o Options) (note string, err error) {
+	script, _ := os.ReadFile(o.binaryPath()) // there may be none
+	if !bytes.HasPrefix(script, []byte("#!")) {
+		return "", nil
+	}
+	kept := o.binaryPath() + ".previous"
+	return "the script that was at " + o.binaryPath() + " is kept as " + kept, safefile.Stream(kept, 0o700, safefile.Synced, func(w io.Writer) error {
+		_, err := w.Write(script)
+		return err
+	})
 }
 
 func writeMarketplace(o Options) error {
