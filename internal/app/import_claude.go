@@ -2,7 +2,6 @@ package app
 
 import (
 	"context"
-	"errors"
 	"io"
 	"slices"
 	"strings"
@@ -176,15 +175,4 @@ func importedVersion(name string, v audit.Version) timeline.ImportedFile {
 		return timeline.ImportedFile{Path: name, Kind: store.Absent}
 	}
 	return timeline.ImportedFile{Path: name, Kind: store.File, Mode: uint16(v.Mode), Open: func() (io.ReadCloser, error) { return v.Open() }}
-}
-
-// ImportedVersions returns the imported checkpoints that hold a file at or below a path, oldest first.
-func (a *App) ImportedVersions(path string) ([]timeline.ImportedVersions, error) {
-	found, err := read(a, func(h *timeline.History) ([]timeline.ImportedVersions, error) {
-		return h.ImportedVersions(a.PathName(path))
-	})
-	if errors.Is(err, timeline.ErrNoHistory) {
-		return nil, nil
-	}
-	return found, err
 }

@@ -113,7 +113,7 @@ func importStates(ctx context.Context, t *timeline.Timeline, in task.Bundle, pro
 			all = append(all, timeline.Imported{Checkpoint: here[i], Known: true})
 			continue
 		}
-		imported, err := t.Import(ctx, checkpointOfState(in.Task.ID, state), filesOfState(state, files))
+		imported, err := t.Import(ctx, checkpointOfState(in.Task.ID, state), markIgnored(filesOfState(state, files)))
 		if err != nil {
 			return nil, err
 		}

@@ -78,6 +78,20 @@ func (a *App) ImportVigil(ctx context.Context) (VigilImport, error) {
 	return VigilImport{}, problem.New("%s has no %s/manifest.json", a.Project.Root, vigil.Dir).Hint("run this in the folder where vigil was used")
 }
 
+// vigilOrigin starts the origin of each checkpoint that came from vigil.
+const vigilOrigin = "vigil:"
+
+// vigilAwaitsImport reports whether the project has a vigil store, and none of its checkpoints is here.
+func (a *App) vigilAwaitsImport() bool {
+	if !vigil.Detect(a.Project.Root) {
+		return false
+	}
+	ours, _ := read(a, func(h *timeline.History) ([]store.Checkpoint, error) { // at worst, the offer is made again
+		return store.Get(h.Store, store.Tx.Checkpoints)
+	})
+	return !slices.ContainsFunc(ours, func(c store.Checkpoint) bool { return strings.HasPrefix(c.Origin, vigilOrigin) })
+}
+
 var opImportVigil = define("import-vigil", importVigilStore)
 
 func importVigilStore(ctx context.Context, t *timeline.Timeline, dir string, progress worktree.Progress) (VigilImport, error) {
@@ -128,9 +142,9 @@ func importVigilState(ctx context.Context, t *timeline.Timeline, source *vigil.S
 			files[i].Mode = 0o600 // vigil kept no modes
 		}
 	}
-	c.Origin = fmt.Sprintf("vigil:%x", origin.Sum(nil))
+	c.Origin = fmt.Sprintf("%s%x", vigilOrigin, origin.Sum(nil))
 
-	imported, err := t.Import(ctx, c, files)
+	imported, err := t.Import(ctx, c, markIgnored(files))
 	for _, rejected := range theirs.Rejected {
 		if !imported.Known {
 			imported.Rejected = append(imported.Rejected, timeline.Skip{PathName: timeline.NamePath(rejected.Name), Reason: "bad_path", Why: rejected.Why})

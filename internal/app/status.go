@@ -6,7 +6,6 @@ import (
 
 	"checkpoint/internal/project"
 	"checkpoint/internal/timeline"
-	"checkpoint/internal/vigil"
 )
 
 // Status is where a project stands.
@@ -28,7 +27,7 @@ type Status struct {
 	Skipped  []timeline.Skip `json:"skipped"`
 	// MovedFrom lists vanished projects that this folder resembles.
 	MovedFrom []string `json:"moved_from,omitempty"`
-	// VigilStore means that the project has a store that `import vigil` can read.
+	// VigilStore means that the project has a store that `import vigil` has not brought in.
 	VigilStore bool `json:"vigil_store,omitempty"`
 	TaskStatus
 }
@@ -39,7 +38,7 @@ func (a *App) Status(ctx context.Context) (status Status, err error) {
 	status = Status{
 		Project: a.Project.Root, HistoryDir: a.Project.Dir, Recorded: a.Project.HasHistory(), Broad: a.Project.Broad,
 		Vanished: a.Project.Vanished(), Snapshots: a.Settings.Snapshots, Budget: limits.MaxSize, KeepDays: int(limits.Keep / (24 * time.Hour)),
-		Recorder: a.RecorderStatus(ctx), MovedFrom: a.movedFrom(), VigilStore: vigil.Detect(a.Project.Root), TaskStatus: a.TaskStatus(ctx),
+		Recorder: a.RecorderStatus(ctx), MovedFrom: a.movedFrom(), VigilStore: a.vigilAwaitsImport(), TaskStatus: a.TaskStatus(ctx),
 	}
 	now, current := a.catchUp(ctx, recordRequest{Skipped: true})
 	status.Current, status.Skipped = current && !a.Project.Broad, append([]timeline.Skip{}, now.Skipped...)

@@ -166,3 +166,30 @@ func manyFolders(n int) string {
 	}
 	return list.String()
 }
+
+func TestAnImportedStateKeepsItsOwnIgnoreRules(t *testing.T) {
+	t.Parallel()
+	from, to := newMachine(t), newMachine(t)
+	from.sh(`mkdir -p private sub; printf '\357\273\277private/\r\n*.note\r\n' > .gitignore; echo '!open.note' > sub/.gitignore
+		for f in private/plan sub/open.note sub/shut.note; do echo text > $f; done`)
+	id := from.begin("s", "work")
+	from.agent("echo new > plain")
+	file := filepath.Join(from.home, "export.json")
+	from.exits(0, "export", id, file, "--files")
+	to.exits(0, "import", file)
+
+	var files []struct {
+		Path    string
+		Ignored bool
+	}
+	to.decode(&files, 0, "list", id+"-last")
+	ignored := ""
+	for _, file := range files {
+		if file.Ignored {
+			ignored += file.Path + " "
+		}
+	}
+	if ignored != "private/plan sub/shut.note " {
+		t.Errorf("these count as ignored: %s", ignored)
+	}
+}

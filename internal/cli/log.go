@@ -39,7 +39,7 @@ func (c *invocation) logCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		imported, err := importedEntries(a, request)
+		imported, err := a.ImportedVersions(request.Path, request.Session)
 		if err != nil {
 			return err
 		}
@@ -49,13 +49,15 @@ func (c *invocation) logCommand() *cobra.Command {
 		} else if !limited && request.Limit > 0 {
 			imported = imported[:min(len(imported), room)]
 		}
-		entries := make([]logEntry, 0, len(steps)+len(imported))
+		entries := make([]app.LogEntry, 0, len(steps)+len(imported))
 		for _, step := range steps {
-			entries = append(entries, logEntry{Step: step})
+			entries = append(entries, app.LogEntry{Step: step})
 		}
 		return c.report(append(entries, imported...), func() {
-			if len(steps) > 0 || len(imported) == 0 {
+			if len(steps) > 0 {
 				c.sayLog(steps, request.Path == "")
+			} else if len(imported) == 0 {
+				c.sayEmptyLog(request)
 			}
 			if len(imported) > 0 {
 				c.sayImportedEntries(imported, a.PathName(request.Path))
@@ -75,11 +77,22 @@ func isIgnoredNoise(step timeline.Step) bool {
 		!slices.ContainsFunc(step.Changes, func(change timeline.Change) bool { return !change.Ignored })
 }
 
-func (c *invocation) sayLog(steps []timeline.Step, fold bool) {
-	if len(steps) == 0 {
-		c.say("No steps yet. One is recorded whenever files change after the first snapshot.")
-		return
+func (c *invocation) sayEmptyLog(request timeline.LogRequest) {
+	what, where := "files", ""
+	if request.Path != "" {
+		what = quoted(request.Path)
 	}
+	if request.Session != "" {
+		where = " of session " + quoted(request.Session)
+	}
+	if request.Path == "" && request.Session == "" {
+		c.say("No steps yet. One is recorded whenever files change after the first snapshot.")
+	} else {
+		c.say("No step%s changed %s. For all steps: %s", where, what, c.colour.Cyan("checkpoint log"))
+	}
+}
+
+func (c *invocation) sayLog(steps []timeline.Step, fold bool) {
 	sessions := map[string]bool{}
 	for _, step := range steps {
 		if step.Session != "" {
@@ -141,7 +154,9 @@ func (c *invocation) sayStep(step timeline.Step, layout logLayout) {
 	summary := terminal.Escape(step.Summary)
 	switch step.Kind {
 	case store.OutsideStep:
-		summary = fmt.Sprintf("changed between %s and %s", terminal.Clock(step.Since), clock)
+		if summary = "changed between two snapshots"; terminal.Clock(step.Since) != clock {
+			summary = fmt.Sprintf("changed between %s and %s", terminal.Clock(step.Since), clock)
+		}
 	case store.UndoStep, store.RestoreStep:
 		summary = strings.TrimPrefix(summary, label+" ")
 	default:

@@ -147,6 +147,7 @@ func TestRecoverNeverReplacesWhatItCannotSave(t *testing.T) {
 type importedEntry struct {
 	Step      *int
 	Kind, Ref string
+	Imported  bool
 	Changes   []struct{ Path string }
 }
 
@@ -161,7 +162,7 @@ func TestImportedVersionsOutliveTheSweep(t *testing.T) {
 		t.Fatalf("the log is %+v", entries)
 	}
 	for i, want := range []string{"total = 3\n", "total = 2\n", "total = 0\n"} {
-		if e := entries[i]; e.Step == nil || e.Kind != "imported" || e.Changes[0].Path != "cart.py" || b.run("show", e.Ref, "cart.py") != want {
+		if e := entries[i]; e.Step == nil || e.Kind != "outside" || !e.Imported || e.Changes[0].Path != "cart.py" || b.run("show", e.Ref, "cart.py") != want {
 			t.Errorf("entry %d is %+v, and should hold %q", i, e, want)
 		}
 	}

@@ -31,18 +31,36 @@ func vigilLog() tool {
 		}
 		limit := min(in.Limit, mostSteps)
 		steps, err := c.app.Log(ctx, timeline.LogRequest{Path: in.File, Limit: limit + 1, Before: in.Before})
-		if err == nil && len(steps) == 0 {
+		if err != nil {
+			return err
+		}
+		imported, err := c.app.ImportedVersions(in.File, "")
+		if err == nil && len(steps)+len(imported) == 0 {
 			out.say("No such step is recorded. One is made whenever files change after the first snapshot.")
 		}
 		for i, step := range steps {
 			if i == limit || out.Len() > pageBytes {
 				out.say("[For older steps, repeat with before=%d.]", steps[i-1].Number)
-				break
+				return err
 			}
 			sayStep(out, step, c.app.Settings.Session)
 		}
+		sayImportedVersions(out, imported, limit)
 		return err
 	})
+}
+
+func sayImportedVersions(out *sheet, entries []app.LogEntry, limit int) {
+	if len(entries) > 0 {
+		out.say("Imported versions, each with its name for vigil_diff and vigil_restore:")
+	}
+	for i, entry := range entries {
+		if i == limit || out.Len() > pageBytes {
+			out.say("[%d older ones: raise limit, or see vigil_list.]", len(entries)-i)
+			return
+		}
+		out.say("%s  %s  %s", entry.Ref, terminal.Ago(entry.Time), terminal.Clip(terminal.Escape(entry.Summary), 200))
+	}
 }
 
 func sayStep(out *sheet, step timeline.Step, caller string) {

@@ -186,6 +186,7 @@ func TestARealVigilStoreComesAlong(t *testing.T) {
 	d.command(nil, "import", "vigil")
 	d.ok("vigil_list", nil).has(`^v1 .*10 files\n    First draft: "ten" files → baseline`, "^before-refactor ", "^vigil-quicksave ", "vigil: 2/")
 	d.ok("vigil_diff", object{"name": "v1", "against": "before-refactor", "summary": true}).has("modified src/")
+	d.ok("vigil_log", object{"file": "src/main.js"}).has("^Imported versions", "^c_.* vigil-quicksave").lacks("No such step")
 
 	d.write(".gitignore", "src/\n")
 	d.ok("vigil_diff", object{"name": "v1", "against": "before-refactor"}).has("src/.* withheld: git-ignored").lacks("+++ b/src/")
