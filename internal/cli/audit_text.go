@@ -28,8 +28,14 @@ const auditLabelWidth = 10
 // section writes rows under a label in the margin.
 func (t auditText) section(label string, lines ...string) {
 	for _, line := range lines {
-		t.say("%s%s%s", t.colour.Bold(label), strings.Repeat(" ", auditLabelWidth-len(label)), line)
-		label = ""
+		parts := []string{line}
+		if !strings.HasPrefix(line, " ") { // an indented line is a path or a command, to be copied whole
+			parts = t.wrap(line, auditLabelWidth)
+		}
+		for _, part := range parts {
+			t.say("%s%s%s", t.colour.Bold(label), strings.Repeat(" ", auditLabelWidth-len(label)), part)
+			label = ""
+		}
 	}
 }
 

@@ -35,6 +35,8 @@ func Main(args []string) int {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	defer stop()
 	context.AfterFunc(ctx, stop) // a second signal is not caught
+	// A reader that leaves, such as head, must not kill us before we have cleaned up.
+	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
 	dir, err := os.Getwd()
 	if err != nil {
 		dir = os.Getenv("PWD") // the folder has been deleted, which may be why we are here
@@ -44,16 +46,20 @@ func Main(args []string) int {
 
 // Run runs one command line and returns its exit code.
 func Run(ctx context.Context, process Process) int {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
 	c := newInvocation(process)
+	c.out.Reset(stopOnFailure{process.Stdout, cancel})
 	root := c.rootCommand()
 	root.SetArgs(append([]string{}, process.Args...))
 	root.SetIn(process.Stdin)
 	root.SetOut(c.out)
 	root.SetErr(process.Stderr)
+	explainUsage(root)
 	command, err := root.ExecuteContextC(ctx)
 	c.progress.finish()
-	if flushErr := c.out.Flush(); err == nil && flushErr != nil {
-		err = problem.New("cannot write the output: %w", flushErr)
+	if flushErr := c.out.Flush(); flushErr != nil && (err == nil || errors.Is(err, passedOn(0)) || errors.Is(err, flushErr) || errors.Is(err, context.Canceled)) {
+		err = outputFault(flushErr)
 	}
 	if _, described := errors.AsType[*problem.Error](err); err != nil && !described && !c.began {
 		err = usage("%w", err)
@@ -61,7 +67,30 @@ func Run(ctx context.Context, process Process) int {
 	return c.exitCode(command, err)
 }
 
-// passedOn is the exit code of a command that we ran for the person.
+// stopOnFailure ends a command whose output can no longer be written.
+type stopOnFailure struct {
+	output io.Writer
+	stop   context.CancelFunc
+}
+
+func (w stopOnFailure) Write(data []byte) (int, error) {
+	n, err := w.output.Write(data)
+	if err != nil {
+		w.stop()
+	}
+	return n, err
+}
+
+// outputFault is silent about a reader that has left, with the exit code that shells expect then.
+func outputFault(err error) error {
+	const brokenPipe = 141
+	if errors.Is(err, syscall.EPIPE) {
+		return problem.New("%w", passedOn(brokenPipe))
+	}
+	return problem.New("cannot write the output: %w", err)
+}
+
+// passedOn is an exit code that needs no message, such as that of a command that we ran for the person.
 type passedOn int
 
 func (code passedOn) Error() string { return fmt.Sprint("exit code ", int(code)) }
@@ -89,10 +118,6 @@ func (c *invocation) exitCode(command *cobra.Command, err error) int {
 	return int(kind)
 }
 
-func usage(format string, args ...any) *problem.Error {
-	return problem.New(format, args...).WithKind(problem.Usage)
-}
-
 // action is the work of one command.
 type action func(ctx context.Context, a *app.App, args []string) error
 
@@ -106,6 +131,9 @@ func (c *invocation) run(work action) func(*cobra.Command, []string) error {
 		}
 		if !filepath.IsAbs(dir) {
 			return problem.New("the working folder is gone").Hint("name the project with -C and an absolute path")
+		}
+		if info, err := os.Stat(dir); err == nil && !info.IsDir() {
+			return problem.New("%s is a file", dir).Hint("give -C a folder")
 		}
 		a, err := app.New(c.Env, dir, recorder.Client{})
 		if err != nil {

@@ -70,8 +70,9 @@ func (c *invocation) runDemo(ctx context.Context) error {
 	if c.json {
 		d.invocation = newInvocation(Process{Stdout: new(bytes.Buffer), Stderr: c.Stderr})
 	}
-	d.play()
-	if d.err != nil {
+	if d.play(); ctx.Err() != nil {
+		return ctx.Err()
+	} else if d.err != nil {
 		return problem.New("the demo failed: %w", d.err).Hint("check that the temporary folder's disk has more than 512 MB free")
 	}
 	return c.report(map[string]any{"recovered": true, "hook_ms": d.medianHook()}, func() {})
@@ -190,6 +191,6 @@ func (d *demo) command(args ...string) {
 	_ = d.out.Flush() // Run reports a failure to write
 	env := append(slices.Clip(d.env), "NO_COLOR="+d.Env.Get("NO_COLOR"), "TERM="+d.Env.Get("TERM"))
 	if code := Run(d.ctx, Process{args, env, d.project, nil, d.Stdout, d.Stderr}); code != 0 {
-		d.err = fmt.Errorf("checkpoint %s exited with %d", args[0], code)
+		d.err = passedOn(code) // it has said why
 	}
 }

@@ -43,5 +43,5 @@ func (c *invocation) sayDiagnosis(d app.Diagnosis) {
 			rows = append(rows, []string{"", "", c.colour.Cyan("→ " + terminal.Escape(finding.Next))})
 		}
 	}
-	terminal.Table(c.out, "", rows)
+	c.sayTable(rows)
 }

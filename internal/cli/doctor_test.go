@@ -10,6 +10,7 @@ import (
 	"testing"
 
 	"checkpoint/internal/app"
+	"checkpoint/internal/gateway/gatewaytest"
 	"checkpoint/internal/safefile"
 	"checkpoint/internal/store"
 )
@@ -93,4 +94,15 @@ func TestDoctorOutlastsWhatHangsAndFindsAnUnfinishedRestore(t *testing.T) {
 	m.diagnosed(1, [3]string{"recorder", "problem", "does not answer"}, [3]string{"claude", "problem", "deadline"},
 		[3]string{"settings", "problem", "in time"}, [3]string{"history", "problem", "checkpoint restore v1"}, [3]string{"gate", "ok", "open"})
 	m.sh(`rm "$CHECKPOINT_HOME/limits.json"`)
+}
+
+func TestDoctorTellsAServingGatewayFromOneThatIsGone(t *testing.T) {
+	t.Parallel()
+	m, gateway := newMachine(t), gatewaytest.Start(t)
+	m.env = append(m.env, "CHECKPOINT_GATEWAY_CONTRACT="+gateway.Contract)
+	m.diagnosed(0, [3]string{"gateway", "ok", "is serving"})
+	gateway.With(func(s *gatewaytest.State) { s.RefuseCaller = true })
+	m.diagnosed(0, [3]string{"gateway", "warning", "/check:doctor"})
+	gateway.Stop()
+	m.diagnosed(0, [3]string{"gateway", "warning", "start the gateway again"})
 }

@@ -47,7 +47,7 @@ func (c *invocation) forgetTask(ctx context.Context, a *app.App, name string, dr
 			return err
 		}
 		found := planned.Tasks[0]
-		if err := c.confirm(false, fmt.Sprintf("Erase task %s (%s)?", found.ID, found.Title)); err != nil {
+		if err := c.confirm(ctx, false, fmt.Sprintf("Erase task %s (%s)?", found.ID, found.Title)); err != nil {
 			return err
 		}
 		name = found.ID // "last" may mean another by now
@@ -63,7 +63,7 @@ func (c *invocation) forgetTask(ctx context.Context, a *app.App, name string, dr
 }
 
 func (c *invocation) forgetPath(ctx context.Context, a *app.App, path string, dryRun, yes bool) error {
-	if err := c.confirm(yes || dryRun, "Erase every saved version of "+path+"?"); err != nil {
+	if err := c.confirm(ctx, yes || dryRun, "Erase every saved version of "+path+"?"); err != nil {
 		return err
 	}
 	forgotten, err := a.ForgetPath(ctx, path, dryRun)

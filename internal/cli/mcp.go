@@ -23,6 +23,9 @@ The project is VIGIL_PROJECT_DIR, else the calling session's, else the working f
 			if !filepath.IsAbs(server.Dir) {
 				server.Dir = filepath.Join(c.Dir, server.Dir)
 			}
+			if _, typed := terminalOf(c.Stdin); typed {
+				c.warn("this waits for an MCP client on standard input; press Ctrl-C, and see `checkpoint mcp --help`")
+			}
 			return server.Serve(command.Context(), c.Stdin, c.Stdout)
 		},
 	}

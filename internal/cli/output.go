@@ -2,6 +2,7 @@ package cli
 
 import (
 	"bufio"
+	"context"
 	"encoding/json"
 	"fmt"
 	"os"
@@ -84,8 +85,31 @@ func (c *invocation) fit(text string, used int) string {
 	return terminal.Clip(text, max(columns-used, fewest))
 }
 
+// wrap breaks text into lines that fit the terminal after some columns. In a pipe it stays one line.
+func (c *invocation) wrap(text string, used int) []string {
+	const fewest = 20
+	if c.columns-used < fewest {
+		return []string{text}
+	}
+	return terminal.Wrap(text, c.columns-used)
+}
+
+// sayTable writes rows of equal length whose last cells are prose, which wraps within its column.
+func (c *invocation) sayTable(rows [][]string) {
+	var wrapped [][]string
+	used := terminal.LastColumn(rows)
+	for _, row := range rows {
+		last := len(row) - 1
+		cells := row[:last:last]
+		for _, line := range c.wrap(row[last], used) {
+			wrapped, cells = append(wrapped, append(cells, line)), make([]string, last)
+		}
+	}
+	terminal.Table(c.out, "", wrapped)
+}
+
 // confirm asks before something that cannot be taken back. Off a terminal it refuses instead.
-func (c *invocation) confirm(yes bool, question string) error {
+func (c *invocation) confirm(ctx context.Context, yes bool, question string) error {
 	if yes {
 		return nil
 	}
@@ -95,7 +119,19 @@ func (c *invocation) confirm(yes bool, question string) error {
 	c.progress.finish()
 	_ = c.out.Flush() // Run reports a failure to write
 	fmt.Fprintf(c.Stderr, "%s This cannot be taken back. [y/N] ", terminal.Escape(question))
-	answer, _ := bufio.NewReader(c.Stdin).ReadString('\n')
+	typed := make(chan string, 1)
+	go func() {
+		line, _ := bufio.NewReader(c.Stdin).ReadString('\n') // the end of input is no
+		typed <- line
+	}()
+	var answer string
+	select {
+	case answer = <-typed:
+	case <-ctx.Done():
+	}
+	if !strings.HasSuffix(answer, "\n") {
+		fmt.Fprintln(c.Stderr)
+	}
 	if answer = strings.ToLower(strings.TrimSpace(answer)); answer != "y" && answer != "yes" {
 		return problem.New("nothing was deleted")
 	}

@@ -20,7 +20,7 @@ It keeps the installed binary and plugin, your limits and ignore rules, and what
 or a running job still needs. No file of a project is touched.`,
 		Args: cobra.NoArgs,
 		RunE: c.run(func(ctx context.Context, a *app.App, _ []string) error {
-			if err := c.confirm(yes || dryRun, "Erase the history of every project, named checkpoints included?"); err != nil {
+			if err := c.confirm(ctx, yes || dryRun, "Erase the history of every project, named checkpoints included?"); err != nil {
 				return err
 			}
 			erased, err := a.Purge(ctx, dryRun)

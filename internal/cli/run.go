@@ -19,9 +19,10 @@ import (
 
 func (c *invocation) runCommand() *cobra.Command {
 	command := &cobra.Command{
-		Use:     "run -- CMD...",
-		Short:   "Run one command, and record what it changes as a step",
-		Long:    "Run one command with a snapshot before it, and record what it changes as a step. Its exit code is passed on.",
+		Use:   "run -- CMD...",
+		Short: "Run one command, and record what it changes as a step",
+		Long: "Run one command with a snapshot before it, and record what it changes as a step. Its exit code is passed on.\n" +
+			"With --json, its output goes to standard error.",
 		Example: "  checkpoint run -- ./migrate.sh\n  checkpoint run -- sh -c 'rm -r build && make'",
 		Args:    cobra.MinimumNArgs(1),
 		RunE: c.run(func(ctx context.Context, a *app.App, argv []string) error {
@@ -51,6 +52,9 @@ func (c *invocation) runChild(dir string, argv []string) int {
 	c.progress.finish()
 	child := exec.Command(argv[0], argv[1:]...)
 	child.Dir, child.Env, child.Stdin, child.Stdout, child.Stderr = dir, c.Env, c.Stdin, c.Stdout, c.Stderr
+	if c.json {
+		child.Stdout = c.Stderr // standard output is the report's alone
+	}
 	signals := make(chan os.Signal, 1)
 	signal.Notify(signals, os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
 	defer close(signals)

@@ -22,6 +22,9 @@ func (c *invocation) setupCommand() *cobra.Command {
 		if command.Flags().Changed("dir") && request.Dir == "" {
 			return usage("the folder's name is empty")
 		}
+		if request.Dir != "" && request.Uninstall {
+			return usage("--dir and --uninstall do not go together").Hint("to remove a plugin written with --dir, delete its folder")
+		}
 		report, err := a.Setup(ctx, request)
 		if err != nil {
 			return err
@@ -30,7 +33,6 @@ func (c *invocation) setupCommand() *cobra.Command {
 	})
 	command.Flags().StringVar(&request.Dir, "dir", "", "only write a self-contained plugin to `DIR`, for claude --plugin-dir")
 	command.Flags().BoolVar(&request.Uninstall, "uninstall", false, "remove the plugin and the binary, and keep the history")
-	command.MarkFlagsMutuallyExclusive("dir", "uninstall")
 	return command
 }
 

@@ -104,15 +104,7 @@ func (p Palette) Cyan(text string) string { return p.paint("36", text) }
 
 // Table writes rows of escaped cells with their columns aligned. A row's last cell sets no column's width.
 func Table(w io.Writer, indent string, rows [][]string) {
-	var widths []int
-	for _, row := range rows {
-		for i := range len(row) - 1 {
-			if i == len(widths) {
-				widths = append(widths, 0)
-			}
-			widths[i] = max(widths[i], Width(row[i]))
-		}
-	}
+	widths := columnWidths(rows)
 	for _, row := range rows {
 		var line strings.Builder
 		for i, cell := range row {
@@ -122,6 +114,28 @@ func Table(w io.Writer, indent string, rows [][]string) {
 		}
 		fmt.Fprintln(w, strings.TrimRight(indent+line.String(), " "))
 	}
+}
+
+// LastColumn returns where [Table] starts the last cell of the longest rows.
+func LastColumn(rows [][]string) (start int) {
+	for _, width := range columnWidths(rows) {
+		if width > 0 {
+			start += width + 2
+		}
+	}
+	return start
+}
+
+func columnWidths(rows [][]string) (widths []int) {
+	for _, row := range rows {
+		for i := range len(row) - 1 {
+			if i == len(widths) {
+				widths = append(widths, 0)
+			}
+			widths[i] = max(widths[i], Width(row[i]))
+		}
+	}
+	return widths
 }
 
 // Bytes returns a size such as "4.2 MB".

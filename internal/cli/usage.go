@@ -1,0 +1,63 @@
+package cli
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"checkpoint/internal/problem"
+)
+
+func usage(format string, args ...any) *problem.Error {
+	return problem.New(format, args...).WithKind(problem.Usage)
+}
+
+// explainUsage words the parser's refusals for people, and makes its own two commands refuse what they do not know.
+// The root's output must have been set.
+func explainUsage(root *cobra.Command) {
+	root.InitDefaultHelpCmd()
+	root.InitDefaultCompletionCmd()
+	for _, command := range root.Commands() {
+		switch command.Name() {
+		case "help":
+			command.Args = func(_ *cobra.Command, topic []string) error {
+				_, _, err := root.Find(topic)
+				return err
+			}
+		case "completion":
+			command.RunE = func(*cobra.Command, []string) error { return usage("say bash, zsh, fish or powershell") }
+			explainArguments(command)
+		default:
+			explainArguments(command)
+		}
+	}
+	root.SetFlagErrorFunc(func(_ *cobra.Command, err error) error {
+		if flag, _, found := strings.Cut(err.Error(), " flag: strconv.ParseInt"); found {
+			return fmt.Errorf("%s: give a whole number", flag)
+		}
+		return err
+	})
+}
+
+func explainArguments(command *cobra.Command) {
+	for _, below := range command.Commands() {
+		explainArguments(below)
+	}
+	check := command.Args
+	if check == nil {
+		return
+	}
+	command.Args = func(command *cobra.Command, args []string) error {
+		if check(command, args) == nil {
+			return nil
+		}
+		form := command.Parent().CommandPath() + " " + command.Use
+		for taken := len(args) - 1; taken >= 0; taken-- {
+			if check(command, args[:taken]) == nil {
+				return usage("unexpected argument %q; the form is `%s`", args[taken], form)
+			}
+		}
+		return usage("an argument is missing; the form is `%s`", form)
+	}
+}
