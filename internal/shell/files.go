@@ -191,7 +191,17 @@ func permissions(c *call) {
 		files = after(files, 1)
 	}
 	for _, file := range files {
-		c.target(file, Target{Action: Modify, Partial: c.folder(file) && !o.has("-R --recursive")}, !o.has("-h --no-dereference"))
+		if !c.folder(file) || o.has("-R --recursive") { // a folder's own mode is not worth a copy of all that is in it
+			c.target(file, Target{Action: Modify}, !o.has("-h --no-dereference"))
+		}
+	}
+}
+
+func touch(c *call) {
+	for _, operand := range parseOptions(c.args, "-d --date -r --reference -t").operands {
+		if !c.folder(operand) {
+			c.write(operand, Modify)
+		}
 	}
 }
 

@@ -117,7 +117,7 @@ func table() []program {
 		{"install", install},
 		{"rename", rename},
 		{"chmod chown chgrp", permissions},
-		{"touch", writes("-d --date -r --reference -t", Modify)},
+		{"touch", touch},
 		{"truncate", writes("-s --size -r --reference", Overwrite)},
 		{"sponge", writes("", Overwrite)},
 		{"tee", tee},

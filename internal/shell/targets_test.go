@@ -222,6 +222,13 @@ func TestGitTargets(t *testing.T) {
 	}
 }
 
+func TestFolderIsNotCopiedForItsOwnModeOrTime(t *testing.T) {
+	in := scene(t)
+	if got := describe(shell.Analyze("chmod 700 dir; touch dir a", in).Targets, in); got != "modify a" {
+		t.Errorf("got %s", got)
+	}
+}
+
 func TestArgvIsNotExpanded(t *testing.T) {
 	in := scene(t)
 	if got := describe(shell.AnalyzeArgv([]string{"rm", "*.log", "$OUT"}, in).Targets, in); got != "delete $OUT, delete *.log" {

@@ -184,12 +184,15 @@ func (a *attribution) share(deltas []store.Delta) [][]store.Delta {
 
 func (a *attribution) ownerOf(d store.Delta, addedFolders map[string]bool) int {
 	abs := a.abs(d.Path)
+	owner := a.runningCommand(abs)
 	for i, call := range slices.Backward(a.owners) {
 		if call != nil && (isForeground(call) || a.isEnding(call)) && call.Editor && slices.Contains(call.Targets, store.Path(abs)) {
-			return i
+			if !a.supersedes(a.owners[owner], call, abs) {
+				return i
+			}
+			break
 		}
 	}
-	owner := a.runningCommand(abs)
 	if call := a.owners[owner]; !a.fates[call].Stopped.IsZero() && (d.New.Kind != store.Absent || !withinAny(abs, call.Targets)) {
 		const timeToDie = time.Second
 		if a.lastTouched(d, addedFolders).After(a.fates[call].Stopped.Add(timeToDie)) {
@@ -203,6 +206,13 @@ func (a *attribution) ownerOf(d store.Delta, addedFolders map[string]bool) int {
 		a.waited = a.waited || d.New.Kind == store.Absent && call.Asked
 	}
 	return owner
+}
+
+// supersedes reports whether a command names a path that its agent's earlier edit, still unclosed, also did.
+// That edit was most likely refused.
+func (a *attribution) supersedes(command, edit *store.Call, abs string) bool {
+	return command != nil && !a.isEnding(edit) && command.Session == edit.Session && command.Agent == edit.Agent &&
+		command.Opened.After(edit.Opened) && withinAny(abs, command.Targets)
 }
 
 // runningCommand returns the call most likely to have changed a path, of those that can change anything, or 0.

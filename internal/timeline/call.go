@@ -262,15 +262,45 @@ func (t *Timeline) DropCalls(ids []string) error {
 	if err != nil {
 		return explain(err)
 	}
+	var capturing []*store.Call
 	d.closeCalls(func(c *store.Call) bool {
 		refused := c.Background == "" && slices.Contains(ids, c.ID)
 		if refused {
 			confirmSteps(d, c, func(store.Step) bool { return false })
+			if len(c.Captured) > 0 {
+				capturing = append(capturing, c)
+			}
 		}
 		return refused
 	})
 	if len(d.closed) == 0 {
 		return nil
 	}
+	if err := t.keepChangedCaptures(context.Background(), d, capturing); err != nil {
+		t.scanner.Discard()
+		return explain(err)
+	}
 	return t.commit(d, safefile.Atomic)
+}
+
+// keepChangedCaptures makes an outside step of what happened to the captured paths of calls that seem never to
+// have run. If one did run, and only its closing hook failed, its capture is the only copy.
+func (t *Timeline) keepChangedCaptures(ctx context.Context, d *draft, calls []*store.Call) error {
+	if len(calls) == 0 {
+		return nil
+	}
+	if err := t.observe(ctx, d, observation{}); err != nil {
+		return err
+	}
+	for _, call := range calls {
+		step := &store.Step{Kind: store.OutsideStep, StepDetail: store.StepDetail{Since: call.Opened}}
+		if err := t.compareCaptures(ctx, d, call, step); err != nil {
+			return err
+		}
+		if delete(d.touched, call); len(step.Changes) > 0 {
+			step.Summary = outsideSummary(len(step.Changes))
+			d.addStep(step, d.head.Snapshot)
+		}
+	}
+	return nil
 }

@@ -2,6 +2,7 @@ package timeline
 
 import (
 	"context"
+	"fmt"
 	"os"
 	"path"
 	"path/filepath"
@@ -255,13 +256,14 @@ func (t *Timeline) addPruned(call *store.Call, after store.ID) (store.ID, error)
 	return after, err
 }
 
-// CapturedAt returns what an absolute path held at a moment, if a step around then captured it.
-func (h *History) CapturedAt(moment Moment, abs string) (entry store.Entry, found bool, err error) {
+// capturedAt returns what an absolute path held at a moment, as far as a step around then captured it,
+// and the REF of that capture, or "" if there is none.
+func (h *History) capturedAt(moment Moment, abs string) (entry store.Entry, source string, err error) {
 	steps, err := store.Get(h.Store, func(tx store.Tx) ([]store.Step, error) {
 		return tx.Steps(store.StepQuery{Capturing: true, OldestFirst: true, Brief: true})
 	})
 	if err != nil {
-		return entry, false, err
+		return entry, "", err
 	}
 	// The step that ends at the moment knows best, then the next one to capture the path, then an earlier one.
 	for _, step := range steps {
@@ -269,15 +271,15 @@ func (h *History) CapturedAt(moment Moment, abs string) (entry store.Entry, foun
 			continue
 		}
 		tree := step.CapturedAfter
-		if step.Number > moment.Step {
-			tree = step.CapturedBefore
+		if source = fmt.Sprintf("@%d", step.Number); step.Number > moment.Step {
+			tree, source = step.CapturedBefore, "before"+source
 		}
-		if entry, found, err = findCaptured(h.Store.Finder(tree), step.Captured, abs); err != nil {
-			return entry, false, err
+		if entry, _, err = findCaptured(h.Store.Finder(tree), step.Captured, abs); err != nil {
+			return entry, "", err
 		}
 		if step.Number > moment.Step || step.Number == moment.Step && moment.Ref.Kind == RefAfterStep {
 			break
 		}
 	}
-	return entry, found, nil
+	return entry, source, nil
 }

@@ -19,7 +19,7 @@ func (h *History) Find(moment Moment, name string) (entry store.Entry, err error
 			return entry, explain(err)
 		}
 	}
-	if captured, found, err := h.CapturedAt(moment, h.abs(name)); found || err != nil {
+	if captured, source, err := h.capturedAt(moment, h.abs(name)); source != "" || err != nil {
 		return captured, explain(err)
 	}
 	return entry, nil

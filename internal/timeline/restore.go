@@ -112,7 +112,7 @@ func (p *plan) unsavedForBudget() (paths []string) {
 
 func (t *Timeline) planRestore(ctx context.Context, request RestoreRequest, moment Moment, present *draft) (*plan, error) {
 	summary := "restore " + request.Ref.Text
-	if len(request.Paths) > 0 {
+	if len(request.Paths) > 0 && !slices.Contains(request.Paths, "") {
 		summary += " " + nameSome(request.Paths)
 	}
 	p := t.newPlan(summary, request.Force, request.DryRun)
@@ -129,11 +129,14 @@ func (t *Timeline) planRestore(ctx context.Context, request RestoreRequest, mome
 		}
 		asked := slices.Contains(request.Paths, name)
 		if !covered {
-			entry, found, err := t.CapturedAt(moment, t.abs(name))
+			entry, source, err := t.capturedAt(moment, t.abs(name))
 			if err != nil {
 				return nil, err
 			}
-			if found {
+			if source != "" {
+				if asked && source != request.Ref.Text {
+					p.warn("%s is saved only when a call names it, so this is its nearest version, that of %s", name, source)
+				}
 				captured[t.abs(name)] = entry
 				continue
 			}

@@ -7,6 +7,7 @@ import (
 	"strconv"
 	"strings"
 
+	"checkpoint/internal/gitrepo"
 	"checkpoint/internal/problem"
 	"checkpoint/internal/store"
 	"checkpoint/internal/worktree"
@@ -169,6 +170,7 @@ func (t *Timeline) planUndo(ctx context.Context, request UndoRequest, steps []st
 		u.describe(step)
 	}
 	slices.Reverse(u.report.Undone)
+	u.dropSettledNews()
 	for _, blocked := range u.keepOccupiedFolders(u.holdsOthers) {
 		u.conflict(blocked, 0, "a folder stands there now, and holds later work", nil)
 		u.leaveOutIfForced(blocked, "a folder stands there now, and holds later work")
@@ -223,6 +225,14 @@ func (u *undoPlan) current(abs string) (onDisk, planned store.Entry, err error) 
 		entry, err = u.snapshot.Find(u.history.locate(abs))
 	}
 	return entry, entry, err
+}
+
+// dropSettledNews removes from the report what the whole plan has made untrue.
+func (u *undoPlan) dropSettledNews() {
+	u.report.Merged = slices.DeleteFunc(u.report.Merged, func(name string) bool { return !u.edits[u.history.abs(name)].To.HasContent() })
+	if u.edits[u.history.abs(".git")].To.Kind != store.Absent {
+		u.report.Git = slices.DeleteFunc(u.report.Git, func(move gitrepo.Move) bool { return move.What == "repository" })
+	}
 }
 
 // describe adds what a person should know about a step that is being taken back.
