@@ -182,10 +182,7 @@ func (a *App) DeleteContext(ctx context.Context, name string) (timeline.Checkpoi
 	if err != nil {
 		return c, err
 	}
-	if _, err := a.Delete(ctx, c.ID); err != nil {
-		return c, err
-	}
-	_, err = a.DeleteConversations([]string{c.ID}, nil, false)
+	_, err = a.Delete(ctx, c.ID)
 	return c, err
 }
 

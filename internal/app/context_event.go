@@ -5,9 +5,11 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"checkpoint/internal/claude"
 	"checkpoint/internal/conversation"
+	"checkpoint/internal/safefile"
 	"checkpoint/internal/task"
 )
 
@@ -18,6 +20,7 @@ const (
 	dueSwap       = "swap"    // the mod is to do this one
 	dueCommand    = "command" // the person has yet to be shown how to finish one
 	dueArrival    = "arrival" // this session is a reset's fork, and has had no prompt
+	dueRest       = "rest"    // the part of a handoff that no answer has had room for
 )
 
 // followConversation does what a checkpoint or a reset left for a later event of the session.
@@ -42,7 +45,11 @@ func (a *App) followConversation(ctx context.Context, event claude.Event, answer
 		case name == dueSwap && event.Name == claude.PreCompact:
 			removeContextFile(path) // a cut raises no PreCompact, so the mod died before it
 		case name == dueArrival && event.Name == claude.UserPromptSubmit && answer.Block == "":
-			a.greetFork(ctx, path, answer)
+			a.greetFork(ctx, path, event.Session, answer)
+		case name == dueRest && claude.CarriesContext(event.Name) && event.Agent == "" && answer.Block == "":
+			if rest, err := readContextFile[handoffRest](path); removeContextFile(path) && err == nil {
+				a.tellInParts(event.Session, rest.Task, handoffMark+"The handoff goes on:\n"+rest.Text, answer)
+			}
 		}
 	}
 }
@@ -58,7 +65,7 @@ func completeCopy(path string) {
 }
 
 // greetFork gives a fork's first prompt the handoff if it has none, and else what the person said after it was written.
-func (a *App) greetFork(ctx context.Context, path string, answer *claude.Answer) {
+func (a *App) greetFork(ctx context.Context, path, session string, answer *claude.Answer) {
 	plan, err := readContextFile[resetPlan](path)
 	if !removeContextFile(path) || err != nil {
 		return
@@ -68,9 +75,32 @@ func (a *App) greetFork(ctx context.Context, path string, answer *claude.Answer)
 			return a.handoff(ctx, k, plan, nil), nil
 		}
 		late := slices.DeleteFunc(a.instructionsSince(k, plan), func(i conversation.Instruction) bool { return !i.Time.After(plan.Written) })
-		return instructionSection("What the person said in the old conversation after the handoff was written", late, claude.MaxContext/2), nil
+		return instructionSection("What the person said in the old conversation after the handoff was written", late, instructionRoom), nil
 	})
 	if text != "" {
-		answer.ToAgent = append(answer.ToAgent, strings.TrimSpace(text))
+		a.tellInParts(session, plan.Task, strings.TrimSpace(text), answer)
 	}
+}
+
+type handoffRest struct {
+	Task string `json:"task"`
+	Text string `json:"text"`
+}
+
+// tellInParts gives the agent as much of a handoff as the answer has room for, and leaves the rest to the next events.
+func (a *App) tellInParts(session, task, text string, answer *claude.Answer) {
+	const more = "\n[The handoff goes on with your next tool call. Until you have its end, make only calls that read.]"
+	if room := answer.Room(); len(text) > room {
+		cut := max(room-len(more), 0)
+		if line := strings.LastIndexByte(text[:cut], '\n'); line > cut/2 {
+			cut = line + 1
+		}
+		for cut > 0 && !utf8.RuneStart(text[cut]) {
+			cut--
+		}
+		if writeContextFile(a.duePath(session, dueRest), handoffRest{task, text[cut:]}, safefile.Atomic) == nil {
+			text = strings.TrimSuffix(text[:cut], "\n") + more
+		}
+	}
+	answer.ToAgent = append(answer.ToAgent, text)
 }

@@ -36,6 +36,8 @@ type eventRequest struct {
 	Deadline   time.Time
 	// Held says that a pause has refused the call, which is then only for the journal.
 	Held bool `json:",omitempty"`
+	// Withdrawn marks the event that we make up when we refuse a call that was opened.
+	Withdrawn bool `json:",omitempty"`
 }
 
 // isCommand reports whether the event is a prompt that is meant for us, and so starts no turn.
@@ -61,6 +63,7 @@ type eventReply struct {
 	Journaled    bool          `json:",omitempty"`
 	JournalFault string        `json:",omitempty"`
 	Due          *task.Request `json:",omitempty"`
+	Early        bool          `json:",omitempty"`
 }
 
 // HandleEvent records a hook event and returns what to answer. It never fails: unless the session is paused a fault

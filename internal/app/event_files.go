@@ -27,6 +27,7 @@ type eventWork struct {
 	reply    eventReply
 	// knowsNewest says that recorded holds the project's newest step.
 	knowsNewest bool
+	follows     string // as in task.Facts
 }
 
 func (e *eventWork) handle(ctx context.Context) error {
@@ -100,6 +101,7 @@ func (e *eventWork) recordFiles(ctx context.Context) error {
 			err = e.openCall(ctx, t)
 		case e.writes():
 			e.recorded, err = t.CloseCall(ctx, e.intent, e.outcome())
+			e.follows = surePredecessor(t.History, e.recorded.Step)
 		case isBoundary && t.Started():
 			e.recorded, err = t.Reach(ctx, boundary)
 		case event.Name == claude.PermissionRequest:

@@ -40,7 +40,7 @@ func (e *eventWork) recordInJournal(filesFault error) journal.Session {
 		e.reply.JournalFault = problem.Text(err)
 	}
 	e.reply.Answer.Add(result.Answer)
-	e.reply.Due = result.Due
+	e.reply.Due, e.reply.Early = result.Due, result.Early
 	return result.Session
 }
 
@@ -49,7 +49,7 @@ func (e *eventWork) facts(filesFault error) task.Facts {
 		Project: e.host.project.Root, ClientPID: e.Client, Headless: strings.HasPrefix(e.Entrypoint, "sdk"), Trackers: e.Settings.Trackers,
 		Latest: e.recorded.Newest, Step: e.recorded.Step, Git: journal.Git{Branch: e.recorded.Branch, Head: e.recorded.Head},
 		NoSnapshots: !e.Settings.Snapshots || filesFault != nil, Unprotected: e.recorded.Unprotected || filesFault != nil && e.writes(),
-		Analysis: e.analysis, Decision: e.reply.Answer.Decision,
+		Analysis: e.analysis, Decision: e.reply.Answer.Decision, Follows: e.follows, Batches: e.Entrypoint != "", Withdrawn: e.Withdrawn,
 	}
 	if e.Held {
 		facts.Decision = claude.Deny

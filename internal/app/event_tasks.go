@@ -94,6 +94,9 @@ func (a *App) followTask(ctx context.Context, in eventRequest, before gate.State
 			a.withdrawCall(ctx, in)
 			return
 		}
+		if reply.Early {
+			a.refuseEarlyCall(ctx, in, answer)
+		}
 	case claude.PostToolUse, claude.PostToolUseFailure:
 		if a.holds(now, event) {
 			answer.EndTurn = heldAnswer(now).EndTurn
@@ -150,18 +153,27 @@ func (a *App) deliverReconciliation(ctx context.Context, k *task.Keeper, in even
 	if r.Risky() {
 		answer.ToPerson = append(answer.ToPerson, "checkpoint: Claude is told first of "+terminal.Escape(r.Headline())+".")
 	}
-	// Context comes with the call's result, which is too late.
-	if in.Event.Name == claude.PreToolUse && r.Risky() && !claude.RunsWhilePaused(in.Event.Tool) {
-		answer.Decision = claude.Deny
-		answer.Reason = "checkpoint: this call has not run, because things changed while the task was stopped. " +
-			"Read the reconciliation that comes with this, then make the call again if it is still right."
-		a.withdrawCall(ctx, in)
+	if in.Event.Name == claude.PreToolUse && r.Risky() {
+		a.refuseEarlyCall(ctx, in, answer)
 	}
+}
+
+// refuseEarlyCall is for the calls of a reply during which a risky reconciliation is given. The agent reads it
+// with their results, which is too late.
+func (a *App) refuseEarlyCall(ctx context.Context, in eventRequest, answer *claude.Answer) {
+	if claude.RunsWhilePaused(in.Event.Tool) {
+		return
+	}
+	answer.Decision = claude.Deny
+	answer.Reason = "checkpoint: this call has not run, because things changed while the task was stopped. " +
+		"Read the reconciliation that comes with these results, then make the call again if it is still right."
+	a.withdrawCall(ctx, in)
 }
 
 // withdrawCall records that a call which was opened has been refused after all.
 func (a *App) withdrawCall(ctx context.Context, in eventRequest) {
 	opened := in.Event
+	in.Withdrawn = true
 	in.Event = claude.Event{
 		Name: claude.PostToolBatch, Session: opened.Session, Cwd: opened.Cwd, PromptID: opened.PromptID, Agent: opened.Agent,
 		Batch: []claude.BatchCall{{Call: opened.Call, RefusedBy: "hook"}},

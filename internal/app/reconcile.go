@@ -80,6 +80,12 @@ func (a *App) presentFiles(ctx context.Context, k *task.Keeper, request task.Req
 		return err
 	}
 	present.Latest, present.NoSnapshots = latest, a.Project.Broad && len(present.Changes) == 0
+	if recordErr == nil && latest > request.Since.Step {
+		_, err = h.Step(request.Since.Step + 1)
+		if err != nil {
+			return errors.New("the oldest steps are no longer kept")
+		}
+	}
 	return recordErr
 }
 

@@ -12,8 +12,7 @@ import (
 
 // Limits that keep a reconciliation's time from growing with its task.
 const (
-	// A change from outside is no news once the task has made this many steps on top of it.
-	reconcileOwnSteps = 200
+	reconcilePage     = 16  // steps read at once
 	reconcileCompared = 200 // paths
 	reconcileDiffs    = 10
 	reconcileDiffSize = 256 << 10 // of a file
@@ -27,12 +26,13 @@ type foreignChange struct {
 	before, after store.ID // snapshots
 	// sealed says that the task changed the path before this, so earlier changes are no part of the diff.
 	sealed bool
+	leaps  int // how many the walk had made when it reached before
 }
 
 // foreignChanges returns the paths that changed after the request's step, unless its task certainly changed them.
 func (a *App) foreignChanges(k *task.Keeper, h *timeline.History, request task.Request) ([]task.Change, error) {
 	var found []*foreignChange
-	err := k.JudgeCalls(request.Task, func(judge func(session, call string) task.Authorship) (err error) {
+	err := k.JudgeCalls(request.Task, func(judge task.Judge) (err error) {
 		found, err = collectForeign(h, request, judge)
 		return err
 	})
@@ -59,53 +59,84 @@ func (a *App) foreignChanges(k *task.Keeper, h *timeline.History, request task.R
 	return changes, nil
 }
 
-// collectForeign walks back from the newest step.
-func collectForeign(h *timeline.History, request task.Request, judge func(session, call string) task.Authorship) (found []*foreignChange, err error) {
-	byPath, own := map[string]*foreignChange{}, 0
-	query := store.StepQuery{After: request.Since.Step, Limit: reconcileOwnSteps}
-	for own < reconcileOwnSteps || request.Checkpoint != "" {
+// collectForeign walks back from the newest step, and leaps over long runs of the task's own.
+func collectForeign(h *timeline.History, request task.Request, judge task.Judge) ([]*foreignChange, error) {
+	walk := foreignWalk{history: h, byPath: map[string]*foreignChange{}}
+	query := store.StepQuery{After: request.Since.Step, Limit: reconcilePage}
+	for {
 		steps, err := store.Get(h.Store, func(tx store.Tx) ([]store.Step, error) { return tx.Steps(query) })
 		if err != nil || len(steps) == 0 {
-			return found, err
+			return walk.found, err
 		}
-		query.Before = steps[len(steps)-1].Number
 		for _, step := range steps {
-			author := authorOfStep(step, judge)
-			if author == task.Ours {
-				own++
-			}
-			for _, change := range step.Changes {
-				known := byPath[change.Path]
-				switch {
-				case change.Flags&store.Folder != 0:
-				case known == nil && author != task.Ours:
-					byPath[change.Path] = &foreignChange{
-						Change:  task.Change{Path: change.Path, Change: change.Kind.String(), Step: step.Number, Uncertain: author == task.Perhaps},
-						ignored: change.Flags&store.Ignored != 0, renamed: change.Other != "", before: step.Before, after: step.After,
-					}
-					found = append(found, byPath[change.Path])
-				case known == nil || known.sealed:
-				case author == task.Ours:
-					known.sealed = true
-				default:
-					known.renamed = known.renamed || change.Other != ""
-					known.before, known.Uncertain = step.Before, known.Uncertain && author == task.Perhaps
-				}
+			author, ownFrom := authorOfStep(step, judge)
+			walk.visit(step, author)
+			if query.Before = step.Number; ownFrom > 0 && step.Number-ownFrom >= reconcilePage {
+				query.Before = ownFrom
+				walk.leaps++
+				break
 			}
 		}
 	}
-	return found, nil
 }
 
-func authorOfStep(step store.Step, judge func(session, call string) task.Authorship) task.Authorship {
-	author := task.NotOurs
+type foreignWalk struct {
+	history *timeline.History
+	byPath  map[string]*foreignChange
+	found   []*foreignChange
+	leaps   int
+}
+
+func (w *foreignWalk) visit(step store.Step, author task.Authorship) {
+	for _, change := range step.Changes {
+		known := w.byPath[change.Path]
+		switch {
+		case change.Flags&store.Folder != 0:
+		case known == nil && author != task.Ours:
+			known = &foreignChange{
+				Change:  task.Change{Path: change.Path, Change: change.Kind.String(), Step: step.Number, Uncertain: author == task.Perhaps},
+				ignored: change.Flags&store.Ignored != 0, renamed: change.Other != "", before: step.Before, after: step.After, leaps: w.leaps,
+			}
+			w.byPath[change.Path], w.found = known, append(w.found, known)
+		case known == nil || known.sealed:
+		case author == task.Ours, known.leaps != w.leaps && w.differs(change.Path, step.After, known.before):
+			known.sealed = true
+		default:
+			known.renamed = known.renamed || change.Other != ""
+			known.before, known.leaps, known.Uncertain = step.Before, w.leaps, known.Uncertain && author == task.Perhaps
+		}
+	}
+}
+
+// differs also reports true if it cannot tell.
+func (w *foreignWalk) differs(path string, one, other store.ID) bool {
+	x, errX := w.history.Store.Finder(one).Find(path)
+	y, errY := w.history.Store.Finder(other).Find(path)
+	return errX != nil || errY != nil || !x.Same(y)
+}
+
+func authorOfStep(step store.Step, judge task.Judge) (author task.Authorship, ownFrom int64) {
 	if step.Kind == store.ToolStep {
-		author = judge(step.Session, step.Call)
+		author, ownFrom = judge(step.Session, step.Call, step.Number)
 	}
 	if step.Doubt != "" && (author == task.Ours || step.Kind == store.OutsideStep || len(step.Overlapped) > 0) {
-		return task.Perhaps
+		return task.Perhaps, 0
 	}
-	return author
+	return author, ownFrom
+}
+
+// surePredecessor returns the call behind the step before a call's step, or "" if there is doubt about either.
+func surePredecessor(h *timeline.History, step int64) string {
+	if step < 2 {
+		return ""
+	}
+	pair, _ := store.Get(h.Store, func(tx store.Tx) ([]store.Step, error) { // without it a reconciliation is only slower
+		return tx.Steps(store.StepQuery{After: step - 2, Before: step + 1, Kind: store.ToolStep, Brief: true})
+	})
+	if len(pair) != 2 || pair[0].Doubt != "" || pair[1].Doubt != "" {
+		return ""
+	}
+	return pair[1].Call
 }
 
 // compare works out the net change, and reports false if the path is back as it was. What cannot be read

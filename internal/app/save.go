@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"checkpoint/internal/journal"
+	"checkpoint/internal/problem"
 	"checkpoint/internal/scrub"
 	"checkpoint/internal/store"
 	"checkpoint/internal/timeline"
@@ -62,19 +63,31 @@ func (a *App) placeInTask(request *timeline.SaveRequest) {
 	})
 }
 
-// Delete deletes the checkpoint with a name or id.
+// Delete deletes the checkpoint with a name or id, and its copy of the conversation if it has one.
 func (a *App) Delete(ctx context.Context, name string) (timeline.Deleted, error) {
 	ref, err := timeline.ParseRef(name, time.Now())
 	if err != nil {
 		return timeline.Deleted{}, err
 	}
-	return opDelete.callOnHistory(ctx, a, timeline.DeleteRequest{Ref: ref})
+	return a.withCopiesDeleted(opDelete.callOnHistory(ctx, a, timeline.DeleteRequest{Ref: ref}))
+}
+
+func (a *App) withCopiesDeleted(deleted timeline.Deleted, err error) (timeline.Deleted, error) {
+	var ids []string
+	for _, c := range deleted.Checkpoints {
+		ids = append(ids, c.ID)
+	}
+	copies, copiesErr := a.DeleteConversations(ids, nil, false)
+	if deleted.Freed += copies.Bytes; err == nil && copiesErr != nil {
+		err = problem.New("the checkpoint is deleted, but its copy of the conversation is not: %w", copiesErr).Hint("mend that, then run `checkpoint prune`")
+	}
+	return deleted, err
 }
 
 // DeleteAll deletes the project's checkpoints and its quicksave. Those of tasks go with their task.
 func (a *App) DeleteAll(ctx context.Context) (deleted timeline.Deleted, err error) {
 	if a.Project.HasHistory() {
-		deleted, err = opDelete.call(ctx, a, timeline.DeleteRequest{All: true})
+		deleted, err = a.withCopiesDeleted(opDelete.call(ctx, a, timeline.DeleteRequest{All: true}))
 	}
 	if deleted.Checkpoints == nil {
 		deleted.Checkpoints = []timeline.Checkpoint{}

@@ -36,6 +36,15 @@ func (a *Answer) Add(other Answer) {
 	a.Block = cmp.Or(a.Block, other.Block)
 }
 
+// Room returns how many more bytes of text the agent is sure to get whole.
+func (a Answer) Room() int {
+	room := MaxContext
+	for _, text := range a.ToAgent {
+		room -= len(utf16.Encode([]rune(text))) + len("\n\n")
+	}
+	return room
+}
+
 // withinContext cuts text to [MaxContext] as the client counts, in UTF-16 units: of a longer one the model gets only the start.
 func withinContext(text string) string {
 	units, cut := 0, 0

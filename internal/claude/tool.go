@@ -70,7 +70,7 @@ func Schedules(tool string) bool { return tool == "CronCreate" || tool == "Sched
 
 // SpawnedCommand returns the command that a process runs for the Bash tool, given its arguments.
 // The client starts `SHELL -c "SET-UP && eval 'COMMAND' [< /dev/null] && pwd -P >| FILE"`, which
-// no hook or MCP server looks like. A command that replaced its shell by exec is not recognised.
+// no hook or MCP server looks like. For a command that replaced its shell, see [CommandSession].
 func SpawnedCommand(args []string) (command string, ok bool) {
 	if len(args) < 3 {
 		return "", false
@@ -85,4 +85,13 @@ func SpawnedCommand(args []string) (command string, ok bool) {
 		return quoted, true // a plain word needs no quotes
 	}
 	return strings.ReplaceAll(quoted[1:len(quoted)-1], `'"'"'`, "'"), true
+}
+
+// CommandSession returns the session for whose Bash tool a process was started, given its environment, or "".
+// Hooks and MCP servers are told the session too, but also the project, and are given no editor for git.
+func CommandSession(variable func(name string) string) string {
+	if variable("CLAUDE_PID") == "" || variable("CLAUDE_PROJECT_DIR") != "" || variable("GIT_EDITOR") != "true" {
+		return ""
+	}
+	return variable("CLAUDE_CODE_SESSION_ID")
 }

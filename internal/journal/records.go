@@ -86,6 +86,8 @@ type Session struct {
 	Owed string `json:"owed,omitempty"`
 	// From is set if that reconciliation is to start at a checkpoint.
 	From Origin `json:"from,omitzero"`
+	// Unread says that a risky one was given in the middle of a reply, whose further calls were made without it.
+	Unread bool `json:"unread,omitempty"`
 	// Scheduled holds digests of the prompts that the agent has scheduled.
 	Scheduled []string `json:"scheduled,omitempty"`
 }
@@ -173,6 +175,8 @@ type Call struct {
 	Unprotected bool   `json:"unprotected,omitempty"`
 	Files       []File `json:"files,omitempty"`
 	MoreFiles   int    `json:"more_files,omitempty"` // changed, but not listed
+	// OwnFrom says that every step from this one through Step is certainly the task's work.
+	OwnFrom int64 `json:"own_from,omitempty"`
 }
 
 // Effect is something that a call may do beyond the project's files.

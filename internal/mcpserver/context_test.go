@@ -109,6 +109,14 @@ func TestAContextCheckpointReplacesItsNamesakeAndTakesItsCopyAlong(t *testing.T)
 	}
 }
 
+func TestDeletingAContextCheckpointAsAFileCheckpointTakesItsCopyAlong(t *testing.T) {
+	c := newTalk(t)
+	c.call("checkpoint_context", object{"name": "oriented"}, false)
+	if c.ok("vigil_delete", object{"name": "oriented"}); c.count(c.shelf) != 0 {
+		t.Errorf("the shelf holds %d things", c.count(c.shelf))
+	}
+}
+
 func TestContextToolsRefuseWhatTheyCannotDo(t *testing.T) {
 	c := newTalk(t)
 	c.call("checkpoint_context", object{"name": "../up"}, true).has("cannot name a checkpoint")

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 )
 
@@ -57,6 +58,23 @@ func Describe(pid int) (Process, error) {
 		return Process{}, err
 	}
 	return withArgs(found.Process), nil
+}
+
+// Variables returns a lookup in the environment that a process's program started with. It finds nothing
+// where that cannot be read.
+func (id ID) Variables() func(name string) string {
+	entries := environment(id.PID)
+	if !id.Alive() {
+		entries = nil
+	}
+	return func(name string) string {
+		for _, entry := range entries {
+			if value, found := strings.CutPrefix(entry, name+"="); found {
+				return value
+			}
+		}
+		return ""
+	}
 }
 
 // Children returns the live children of id, oldest first. One that has ended has none.

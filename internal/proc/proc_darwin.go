@@ -65,14 +65,25 @@ func entryOf(row *unix.KinfoProc) entry {
 
 // arguments reads a count, the program's path, padding, and then that many strings before the environment.
 func arguments(pid int) []string {
+	args, _ := startedWith(pid)
+	return args
+}
+
+func environment(pid int) []string {
+	_, env := startedWith(pid)
+	return env
+}
+
+func startedWith(pid int) (args, env []string) {
 	data, err := unix.SysctlRaw("kern.procargs2", pid)
 	if err != nil || len(data) < 4 {
-		return nil
+		return nil, nil
 	}
 	count := int(binary.NativeEndian.Uint32(data))
 	_, rest, _ := strings.Cut(string(data[4:]), "\x00")
-	args := strings.Split(strings.TrimLeft(rest, "\x00"), "\x00")
-	return args[:min(count, len(args))]
+	all := strings.Split(strings.TrimLeft(rest, "\x00"), "\x00")
+	count = min(count, len(all))
+	return all[:count:count], all[count:]
 }
 
 // Holders returns, for each of paths that has any, the other processes that have that file open.

@@ -83,8 +83,12 @@ func readStat(pid int, booted time.Time) (entry, error) {
 	}, nil
 }
 
-func arguments(pid int) []string {
-	data, err := os.ReadFile(procPath(pid, "cmdline"))
+func arguments(pid int) []string { return readStrings(procPath(pid, "cmdline")) }
+
+func environment(pid int) []string { return readStrings(procPath(pid, "environ")) }
+
+func readStrings(path string) []string {
+	data, err := os.ReadFile(path)
 	if err != nil || len(data) == 0 {
 		return nil
 	}

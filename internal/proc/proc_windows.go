@@ -77,6 +77,8 @@ func list() ([]entry, error) {
 
 func arguments(int) []string { return nil }
 
+func environment(int) []string { return nil }
+
 func send(id ID, sig signal) error {
 	if sig != terminate && sig != kill {
 		return fmt.Errorf("a process can only be ended on Windows, not interrupted or suspended: %w", errors.ErrUnsupported)

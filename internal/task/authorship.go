@@ -1,6 +1,10 @@
 package task
 
-import "checkpoint/internal/journal"
+import (
+	"cmp"
+
+	"checkpoint/internal/journal"
+)
 
 // Authorship says whether a task made a step.
 type Authorship int
@@ -12,27 +16,43 @@ const (
 	Ours
 )
 
-// JudgeCalls runs look with a function that says whether the call behind a step was a task's. A call that the
-// journal lacks is judged by its session.
-func (k *Keeper) JudgeCalls(task string, look func(judge func(session, call string) Authorship) error) (err error) {
+// Judge says whether the call behind a step was a task's. Every step from ownFrom through that one is
+// certainly the task's too, so a search for others' work may leap over them; it is 0 if no such run is known.
+type Judge func(session, call string, step int64) (author Authorship, ownFrom int64)
+
+// JudgeCalls runs look with a task's Judge. A call that the journal lacks is judged by its session.
+func (k *Keeper) JudgeCalls(task string, look func(Judge) error) (err error) {
 	readErr := k.Journal.Read(func(tx *journal.Tx) {
-		err = look(func(session, call string) Authorship {
+		err = look(func(session, call string, step int64) (Authorship, int64) {
 			entries := tx.ByRef(journal.KindCall, call)
 			for _, entry := range entries {
-				if entry.Task == task && entry.Call.Paused {
-					return Perhaps
-				} else if entry.Task == task {
-					return Ours
+				switch {
+				case entry.Task != task:
+				case entry.Call.Paused:
+					return Perhaps, 0
+				case entry.Call.Step == step:
+					return Ours, entry.Call.OwnFrom
+				default:
+					return Ours, 0
 				}
 			}
 			if len(entries) == 0 && tx.Session(session).Task == task {
-				return Ours
+				return Ours, 0
 			}
-			return NotOurs
+			return NotOurs, 0
 		})
 	})
-	if readErr != nil {
-		return readErr
+	return cmp.Or(readErr, err)
+}
+
+// ownFrom extends the run of the task's own steps by that of a call which has just closed.
+func (r *recording) ownFrom(call journal.Entry) int64 {
+	if r.facts.Follows == "" {
+		return 0
 	}
-	return err
+	before, found := r.find(r.facts.Follows)
+	if !found || before.Task != call.Task || before.Call.Paused || before.Call.Step != call.Call.Step-1 {
+		return 0
+	}
+	return cmp.Or(before.Call.OwnFrom, before.Call.Step)
 }

@@ -126,6 +126,7 @@ func (r *recording) callCloses() {
 	}
 	facts, response := &call.Call, r.event.Response
 	facts.OutputBytes, facts.Step, facts.Returned = response.OutputBytes, r.facts.Step, r.now
+	facts.OwnFrom = r.ownFrom(call)
 	facts.Unprotected = facts.Unprotected || r.facts.Unprotected
 	if facts.Permission == string(claude.Ask) {
 		facts.Permission = "approved"
@@ -236,6 +237,9 @@ func (r *recording) noteCheck(call journal.Entry, outcome journal.Outcome, outpu
 // batchEnds closes the calls that had no closing event. That alone does not show that they never ran:
 // the event may have been lost.
 func (r *recording) batchEnds() {
+	if r.event.Agent == "" && !r.facts.Withdrawn {
+		r.session.Unread = false
+	}
 	for _, ended := range r.event.Batch {
 		call, found := r.find(ended.Call)
 		switch {

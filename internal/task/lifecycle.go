@@ -69,7 +69,7 @@ func (r *recording) sessionStart(known bool) {
 	if rule.follows {
 		r.carryFrom = previous.ID
 	}
-	r.session.Ended, r.session.Noticed = "", false
+	r.session.Ended, r.session.Noticed, r.session.Unread = "", false, false
 	owe(&r.session, rule.owed)
 	r.task = r.tx.Task(r.session.Task)
 	r.add(journal.KindSession, "started", kept(r.event.Source, maxLabel))

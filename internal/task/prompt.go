@@ -97,7 +97,7 @@ func (r *recording) prompt() {
 	// What is typed in mid-turn carries the running turn's id.
 	if r.event.PromptID != r.session.Turn || r.event.PromptID == "" && kind == FromPerson {
 		r.abandonTurn()
-		r.session.Turn = r.event.PromptID
+		r.session.Turn, r.session.Unread = r.event.PromptID, false
 	}
 	if kind == FromPerson {
 		r.ensureTask()

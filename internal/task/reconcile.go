@@ -22,6 +22,8 @@ type Request struct {
 	// call that is about to run. Neither is reported.
 	Prompt int64
 	Call   string
+	// MidReply says that the agent will read it only when the calls of its present reply are over.
+	MidReply bool
 }
 
 func requestFor(task journal.Task, session journal.Session) Request {
@@ -114,6 +116,7 @@ type Reconciliation struct {
 	Tracker      string             `json:"tracker,omitempty"`
 
 	session       string
+	midReply      bool
 	now           journal.Mark
 	trackerExists bool
 }
@@ -127,7 +130,7 @@ func (r Reconciliation) Risky() bool {
 // Reconcile works out where a task stands. It writes nothing, and its time does not grow with the task's length.
 func (k *Keeper) Reconcile(request Request, present Present) (Reconciliation, error) {
 	r := Reconciliation{
-		Cause: request.Cause, Checkpoint: request.Checkpoint, SinceStep: request.Since.Step, session: request.Session,
+		Cause: request.Cause, Checkpoint: request.Checkpoint, SinceStep: request.Since.Step, session: request.Session, midReply: request.MidReply,
 		Warnings: present.Warnings, Jobs: present.Jobs, CheckFirst: []Operation{}, Interrupted: []Operation{},
 		Changes: append([]Change{}, present.Changes...),
 	}
@@ -281,6 +284,7 @@ func (k *Keeper) Deliver(r Reconciliation) (first bool, err error) {
 		}
 		tx.Put(k.entry(task, session.ID, journal.KindSession, "reconciled", session.Owed))
 		task.Known, session.Owed, session.From = r.now, "", journal.Origin{}
+		session.Unread = session.Unread || r.midReply && r.Risky()
 		tx.PutTask(task)
 		tx.PutSession(session)
 		return nil

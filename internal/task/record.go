@@ -18,12 +18,16 @@ type Facts struct {
 	ClientPID int  // 0 if unknown, and then no crash can be told from a quiet session
 	Headless  bool // nobody reads what is said to the person
 	Trackers  bool
+	// Batches says that the client ends each reply's calls with PostToolBatch, and Withdrawn that this one is ours instead.
+	Batches, Withdrawn bool
 
 	// Latest is the project's newest step, after this event.
 	Latest int64
 	// Step and Changed are the step that this call made, if any, and its paths. Only a closing event's are read.
 	Step    int64
 	Changed []journal.File
+	// Follows is the call behind the step just before Step, if there is no doubt about who made either.
+	Follows string
 	// NoSnapshots says that there is no timeline, so the journal must hash an edited file itself.
 	NoSnapshots bool
 	Unprotected bool
@@ -47,6 +51,8 @@ type Result struct {
 	Resumed, Paused bool
 	// Due is the reconciliation that the answer to this event should carry.
 	Due *Request
+	// Early says that this call was made before the agent could read a risky reconciliation.
+	Early bool
 }
 
 // recording is one event's transaction.
@@ -106,6 +112,7 @@ func (k *Keeper) Record(event claude.Event, facts Facts) (Result, error) {
 		if r.result.Due.Prompt = r.promptAt; event.Name == claude.PreToolUse {
 			r.result.Due.Call = event.Call
 		}
+		r.result.Due.MidReply = facts.Batches && event.Tool != ""
 	}
 	return r.result, err
 }
@@ -131,6 +138,7 @@ func (r *recording) run() {
 	case claude.UserPromptSubmit:
 		r.prompt()
 	case claude.PreToolUse:
+		r.result.Early = r.session.Unread && event.Agent == ""
 		r.callOpens()
 	case claude.PermissionRequest:
 		r.permissionAsked()
@@ -255,6 +263,7 @@ func (r *recording) subagentStops() {
 }
 
 func (r *recording) turnEnds() {
+	r.session.Unread = false
 	if r.event.Name == claude.StopFailure {
 		r.add(journal.KindReply, "error", kept(r.event.LastMessage, maxMessage))
 		return

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"os"
 	"slices"
+	"strings"
 	"time"
 
 	"checkpoint/internal/claude"
@@ -80,26 +81,69 @@ func reread(tx *journal.Tx, call journal.Entry) journal.Entry {
 // matchShells pairs calls, by position, with the processes that run them. A process must have begun
 // while the agent waited for the call, which tells two runs of one command apart.
 func matchShells(calls []journal.Entry, processes []proc.Process) map[int64]proc.Process {
-	const clockError = 50 * time.Millisecond
 	calls = slices.SortedFunc(slices.Values(calls), func(a, b journal.Entry) int { return int(a.Position - b.Position) })
 	shells := map[int64]proc.Process{}
+	var others []proc.Process
 	for _, process := range processes {
 		command, ok := claude.SpawnedCommand(process.Args)
 		if !ok {
+			others = append(others, process)
 			continue
 		}
 		command = kept(command, maxCommand)
 		for _, call := range calls {
-			_, taken := shells[call.Position]
-			tooEarly := process.Began.Before(call.Time.Add(-clockError))
-			tooLate := !call.Call.Returned.IsZero() && process.Began.After(call.Call.Returned.Add(clockError))
-			if !taken && !tooEarly && !tooLate && call.Text == command && claude.Classify(call.Label) == claude.Shell {
+			if _, taken := shells[call.Position]; !taken && call.Text == command && beganDuring(process, call) {
 				shells[call.Position] = process
 				break
 			}
 		}
 	}
+	matchReplacedShells(calls, others, shells)
 	return shells
+}
+
+func beganDuring(process proc.Process, call journal.Entry) bool {
+	const clockError = 50 * time.Millisecond
+	tooEarly := process.Began.Before(call.Time.Add(-clockError))
+	tooLate := !call.Call.Returned.IsZero() && process.Began.After(call.Call.Returned.Add(clockError))
+	return !tooEarly && !tooLate && claude.Classify(call.Label) == claude.Shell
+}
+
+// matchReplacedShells adds the commands that replaced their shell by exec, and so lost the arguments that name them.
+// It pairs a call and a process only if neither could belong with another.
+func matchReplacedShells(calls []journal.Entry, processes []proc.Process, shells map[int64]proc.Process) {
+	calls = slices.DeleteFunc(slices.Clone(calls), func(call journal.Entry) bool { return shells[call.Position].PID != 0 })
+	if !slices.ContainsFunc(calls, usesExec) {
+		return
+	}
+	candidates, claims := map[int64][]proc.Process{}, map[proc.ID]int{}
+	for _, process := range processes {
+		for _, call := range calls {
+			if process.Session == process.PID && beganDuring(process, call) && claude.CommandSession(process.Variables()) == call.Session {
+				candidates[call.Position] = append(candidates[call.Position], process)
+				claims[process.ID]++
+			}
+		}
+	}
+	for _, call := range calls {
+		if found := candidates[call.Position]; len(found) == 1 && claims[found[0].ID] == 1 && usesExec(call) {
+			shells[call.Position] = found[0]
+		}
+	}
+}
+
+// usesExec looks for the word where a command's name may stand, which `docker exec` is not.
+func usesExec(call journal.Entry) bool {
+	for _, part := range strings.FieldsFunc(call.Text, func(r rune) bool { return strings.ContainsRune(";&|{\n", r) }) {
+		for _, word := range strings.Fields(part) {
+			if word == "exec" {
+				return true
+			} else if word != "then" && word != "else" && word != "do" && !strings.Contains(word, "=") {
+				break
+			}
+		}
+	}
+	return false
 }
 
 // possibleShells returns the children of the clients, and of whoever would adopt the command of a

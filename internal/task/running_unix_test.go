@@ -4,6 +4,7 @@ package task
 
 import (
 	"os/exec"
+	"slices"
 	"strings"
 	"syscall"
 	"testing"
@@ -15,9 +16,10 @@ import (
 )
 
 // spawn starts a child of the test, which plays the client.
-func spawn(r *rig, script string) proc.ID {
+func spawn(r *rig, script string, env ...string) proc.ID {
 	cmd := exec.Command(sandbox.Program(r.t, "sh"), "-c", script)
 	cmd.Dir, cmd.SysProcAttr = r.facts.Project, &syscall.SysProcAttr{Setsid: true}
+	cmd.Env = append(cmd.Environ(), env...)
 	r.must(cmd.Start())
 	id, err := proc.Identify(cmd.Process.Pid)
 	r.must(err)
@@ -65,4 +67,37 @@ func TestPauseNowStopsOnlyTheRunningCommand(t *testing.T) {
 	if first := r.report.CheckFirst; len(first) != 1 || !first[0].Stopped || r.report.Interrupted[0].Outcome != journal.Running || r.report.Interrupted[0].PID != twin.PID {
 		t.Error(r.told)
 	}
+}
+
+func TestPauseNowStopsACommandThatReplacedItsShell(t *testing.T) {
+	const command = "cd . && exec sleep 60 > /dev/null 2>&1"
+	r := newRig(t)
+	tool := []string{"CLAUDE_PID=1", "GIT_EDITOR=true", "CLAUDE_CODE_SESSION_ID=" + r.session}
+	wantStopped := func(want int) {
+		t.Helper()
+		if stopped, err := r.StopCommands(r.session); len(stopped) != want || err != nil {
+			t.Fatalf("stopped %v, %v; want %d", stopped, err, want)
+		}
+	}
+	r.say("work")
+	spared := []proc.ID{spawn(r, asBashTool(command), tool...)} // from before the call
+	call := r.bash(command)
+	spared = append(spared, spawn(r, "exec sleep 60"), // a server
+		spawn(r, "exec sleep 60", append(tool, "CLAUDE_PROJECT_DIR=/p")...), // a hook
+		spawn(r, asBashTool(command+" "), append(tool, "CLAUDE_CODE_SESSION_ID=other")...))
+	wantStopped(0)
+
+	rival := r.bash("docker exec box make")
+	own := spawn(r, asBashTool(command), tool...)
+	wantStopped(0) // it could be either call's
+	r.finish(rival)
+	wantStopped(1)
+	if own.Alive() || slices.ContainsFunc(spared, func(id proc.ID) bool { return !id.Alive() }) {
+		t.Error("the wrong process was stopped")
+	}
+	r.fail(call, "Exit code 143")
+
+	r.bash("docker exec box make")
+	spawn(r, "exec sleep 60", tool...)
+	wantStopped(0)
 }
