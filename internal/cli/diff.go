@@ -32,7 +32,7 @@ func (c *invocation) diffCommand() *cobra.Command {
 		}
 		args = append(args, "", "")
 		request.From, request.To = args[0], args[1]
-		return a.Diff(ctx, request, func(h *timeline.History, diffs []timeline.FileDiff) error {
+		err := a.Diff(ctx, request, func(h *timeline.History, diffs []timeline.FileDiff) error {
 			c.progress.finish()
 			if stat || c.json {
 				return c.reportStats(h, diffs, !stat)
@@ -46,6 +46,7 @@ func (c *invocation) diffCommand() *cobra.Command {
 			}
 			return nil
 		})
+		return pathForRef(a, err, args, "checkpoint diff [REF] -- %s")
 	})
 	command.Flags().BoolVar(&stat, "stat", false, "count the changed lines of each file instead")
 	return command

@@ -100,9 +100,12 @@ func (c *invocation) sayTable(rows [][]string) {
 	used := terminal.LastColumn(rows)
 	for _, row := range rows {
 		last := len(row) - 1
-		cells := row[:last:last]
-		for _, line := range c.wrap(row[last], used) {
-			wrapped, cells = append(wrapped, append(cells, line)), make([]string, last)
+		for i, line := range c.wrap(row[last], used) {
+			cells := make([]string, len(row))
+			if i == 0 {
+				copy(cells, row)
+			}
+			cells[last], wrapped = line, append(wrapped, cells)
 		}
 	}
 	terminal.Table(c.out, "", wrapped)

@@ -28,7 +28,7 @@ func (c *invocation) restoreCommand() *cobra.Command {
 			return usage("a path is empty")
 		}
 		request.Ref, request.Paths = args[0], args[1:]
-		return c.reportReversal(a.Restore(ctx, request))
+		return pathForRef(a, c.reportReversal(a.Restore(ctx, request)), args[:1], "checkpoint restore REF %s")
 	})
 	command.Flags().StringVar(&request.Into, "into", "", "copy into `DIR`, which must be new or empty, and leave the project alone")
 	command.Flags().BoolVar(&request.Force, "force", false, "also replace open databases, and skip damaged objects")

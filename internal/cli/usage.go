@@ -2,15 +2,31 @@ package cli
 
 import (
 	"fmt"
+	"os"
 	"strings"
 
 	"github.com/spf13/cobra"
 
+	"checkpoint/internal/app"
 	"checkpoint/internal/problem"
 )
 
 func usage(format string, args ...any) *problem.Error {
 	return problem.New(format, args...).WithKind(problem.Usage)
+}
+
+// pathForRef says how to write a command that was given a path where it takes a REF, as git's commands allow.
+// form holds %s for the path.
+func pathForRef(a *app.App, err error, refs []string, form string) error {
+	for _, ref := range refs {
+		if err == nil || ref == "" || !strings.Contains(err.Error(), fmt.Sprintf("no checkpoint is called %.60q", ref)) {
+			continue
+		}
+		if _, missing := os.Lstat(a.Abs(ref)); missing == nil {
+			return problem.New("%w", err).Hint("for the path, write `%s`", fmt.Sprintf(form, quoted(ref)))
+		}
+	}
+	return err
 }
 
 // explainUsage words the parser's refusals for people, and makes its own two commands refuse what they do not know.

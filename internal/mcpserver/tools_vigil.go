@@ -45,6 +45,7 @@ func withToolNames(err error) error {
 		return err
 	}
 	next = regexp.MustCompile("`checkpoint (list|log|save|delete|restore)\\b[^`]*`").ReplaceAllString(next, "vigil_$1")
+	next = strings.ReplaceAll(next, "`checkpoint undo STEP`", "vigil_undo steps=[STEP]")
 	next = strings.ReplaceAll(next, "use --force", "have the person use --force on the command line")
 	return problem.New("%w", err).Hint("%s", next).WithKind(kind)
 }
@@ -97,7 +98,7 @@ func sayIfFull(c *call, out *sheet) {
 	if err != nil || overview.Named < overview.Slots {
 		return
 	}
-	out.say("The slots are full (%d/%d). Ask the person whether to delete one with vigil_delete or to raise max_checkpoints.", overview.Named, overview.Slots)
+	out.say("The slots are full (%d/%d). Ask the person what to do; vigil_delete frees one.", overview.Named, overview.Slots)
 	all, _ := c.app.Checkpoints() // the refusal names them too
 	for _, checkpoint := range all {
 		if checkpoint.Kind == store.Named {
@@ -129,7 +130,11 @@ func vigilList() tool {
 		if in.Glob == "" {
 			out.say("%s: %s", terminal.Escape(in.Name), terminal.Count(len(files), "file"))
 		} else {
-			out.say("%s: %s matching %s", terminal.Escape(in.Name), terminal.Count(len(files), "file"), terminal.Escape(in.Glob))
+			all, err := c.app.Files(ctx, in.Name, "")
+			if err != nil {
+				return err
+			}
+			out.say("%s: %d of %s matching %s", terminal.Escape(in.Name), len(files), terminal.Count(len(all), "file"), terminal.Escape(in.Glob))
 		}
 		return out.page(len(files), in.Offset, func(i int) {
 			out.say("%s (%s)", terminal.Escape(files[i].Path), terminal.Bytes(files[i].Size))

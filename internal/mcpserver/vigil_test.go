@@ -111,7 +111,7 @@ func TestDiffComparesReadsAndSearches(t *testing.T) {
 	d.ok("vigil_diff", object{"name": "*", "file": "nowhere", "search": "x"}).has("No match")
 
 	d.ok("vigil_list", object{"name": "v1", "glob": "src/*.ts"}).has("^src/auth.ts").lacks("deep")
-	d.ok("vigil_list", object{"name": "v1", "glob": "**/de?p/**"}).has("1 file matching", "^src/deep/x.ts")
+	d.ok("vigil_list", object{"name": "v1", "glob": "**/de?p/**"}).has(`1 of \d+ files matching`, "^src/deep/x.ts")
 }
 
 func TestRestoreAndUndoCanBeTakenBack(t *testing.T) {

@@ -36,16 +36,6 @@ func (s *Store) OpenObject(id string) (io.ReadCloser, error) {
 	return &object{id: id, file: file, content: content, hash: sha256.New()}, nil
 }
 
-// Verify reads an object to its end, and returns the size of its content.
-func (s *Store) Verify(id string) (int64, error) {
-	content, err := s.OpenObject(id)
-	if err != nil {
-		return 0, err
-	}
-	defer content.Close()
-	return io.Copy(io.Discard, content)
-}
-
 type object struct {
 	id      string
 	file    *os.File
