@@ -31,7 +31,7 @@ func Moves(before, after State) []Move {
 	case !before.Exists():
 		return []Move{{What: "repository", To: after.Head, Text: "a git repository appeared, " + place(after)}}
 	case !after.Exists():
-		return []Move{{What: "repository", From: before.Head, Text: "the git repository is gone; it was " + place(before)}}
+		return []Move{{What: "repository", From: before.Head, Text: repositoryGone + "; it was " + place(before)}}
 	}
 	local, remote := changedRefs(before, after)
 	moves, unlisted := refMoves(local, before, after)
@@ -225,3 +225,10 @@ func command(args ...string) string {
 func needsQuotes(r rune) bool {
 	return r > unicode.MaxASCII || !unicode.IsLetter(r) && !unicode.IsDigit(r) && !strings.ContainsRune("/._-", r)
 }
+
+// EndsRepository reports whether the move is the loss of the whole repository.
+func (m Move) EndsRepository() bool {
+	return m.What == "repository" && strings.HasPrefix(m.Text, repositoryGone)
+}
+
+const repositoryGone = "the git repository is gone"

@@ -195,6 +195,7 @@ func (a *analyzer) addTarget(target Target) {
 	}
 	old := &a.result.Targets[i]
 	old.Action, old.Partial = max(old.Action, target.Action), old.Partial && target.Partial
+	old.Prunes = old.Prunes && target.Prunes
 }
 
 func (a *analyzer) addCheck(kind string) {

@@ -153,7 +153,7 @@ func (r repository) wholeTreeIf(overwritten bool) {
 func (r repository) dropsStateIf(dropped bool) {
 	if dropped {
 		r.result.Destructive = true
-		r.target(r.common, Target{Action: Delete, Partial: true}, true)
+		r.target(r.common, Target{Action: Delete, Partial: true, Prunes: true}, true)
 	}
 }
 

@@ -64,6 +64,9 @@ func find(c *call) {
 			continue
 		}
 		found = append(found, c.below(root))
+		if gitDir := root + "/.git"; c.folder(gitDir) && reachesRepository(expression) {
+			found = append(found, c.below(gitDir))
+		}
 		if deletes && !tested && len(commands) == 0 {
 			c.replace(root, Delete)
 		}
@@ -79,6 +82,29 @@ func find(c *call) {
 	if c.printed = prints; prints && len(commands) == 0 {
 		c.printLines(found...)
 	}
+}
+
+// reachesRepository reports whether find's tests let anything in a .git through, as far as that is plain to see.
+func reachesRepository(expression []string) bool {
+	named, matches := false, false
+	for i, word := range expression {
+		operand := firstOf(after(expression, i+1))
+		negated := i > 0 && oneOf(expression[i-1], "! -not")
+		switch {
+		case word == "-maxdepth" && oneOf(operand, "0 1") && slices.Contains(expression, "f"):
+			return false
+		case !oneOf(word, "-name -iname -path -ipath -wholename -regex -iregex"):
+		case strings.Contains(operand, ".git") && !strings.Contains(operand, ".giti"):
+			return !negated && !(slices.Contains(expression[i:], "-prune") && anyOf(expression[i:], "-o -or"))
+		case !negated:
+			named = true
+			matches = matches || slices.ContainsFunc([]string{".git", "HEAD", "config", "index", "objects", "refs", "x.pack", "x.idx"}, func(name string) bool {
+				matched, _ := path.Match(operand, name)
+				return matched
+			})
+		}
+	}
+	return matches || !named
 }
 
 // execFound follows find's -exec or, with inPlace, its -execdir.

@@ -57,6 +57,8 @@ type Target struct {
 	Action Action
 	// Partial means that only some unknown part below Path is affected.
 	Partial bool
+	// Prunes means that Path is a repository, from which only git itself removes anything.
+	Prunes bool
 }
 
 // Action is what happens to a target. A greater one is graver.

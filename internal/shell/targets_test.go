@@ -209,6 +209,12 @@ func gitCases() []prediction {
 		{`git -C ../linked gc --prune=now`, "delete .git/..."},
 		{`cd dir/deep; git reflog expire --expire=now --all`, "delete .git/..."},
 		{`git stash drop; git stash clear; git prune`, "delete .git/..."},
+		{`find . -type f -delete`, "delete ./..., delete .git/..."},
+		{`find . -name .git -prune -exec rm -rf {} +`, "delete ./..., delete .git/..."},
+		{`find . -name '*.log' -delete`, "delete ./..."},
+		{`find . -maxdepth 1 -type f -delete`, "delete ./..."},
+		{`find . -type f -not -path './.git/*' -delete`, "delete ./..."},
+		{`find . -name .git -prune -o -type f -exec rm {} +`, "delete ./..."},
 	}
 }
 

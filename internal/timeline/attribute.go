@@ -319,7 +319,7 @@ func (a *attribution) worthRecording(call *store.Call, step *store.Step) bool {
 	if call == nil {
 		return false
 	}
-	putsBack := slices.ContainsFunc(step.Git, func(move gitrepo.Move) bool { return move.Command != "" })
+	putsBack := slices.ContainsFunc(step.Git, func(move gitrepo.Move) bool { return move.Command != "" || move.EndsRepository() })
 	return putsBack || a.isEnding(call) && (len(step.Effects) > 0 || len(step.Unsaved) > 0)
 }
 

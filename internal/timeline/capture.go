@@ -27,7 +27,9 @@ func (t *Timeline) captureBefore(ctx context.Context, d *draft, call *store.Call
 	for _, target := range targets {
 		paths, unsavable := t.uncovered(target)
 		wanted, gaps = append(wanted, paths...), append(gaps, unsavable...)
-		if target.Partial && path.Base(target.Path) == ".git" {
+		if target.Prunes && path.Base(target.Path) == ".git" && !slices.ContainsFunc(targets, func(other shell.Target) bool {
+			return !other.Partial && (store.Within(target.Path, other.Path) || store.Within(other.Path, target.Path))
+		}) {
 			call.Pruned = append(call.Pruned, store.Path(target.Path))
 		}
 	}

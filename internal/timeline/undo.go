@@ -230,8 +230,8 @@ func (u *undoPlan) current(abs string) (onDisk, planned store.Entry, err error) 
 // dropSettledNews removes from the report what the whole plan has made untrue.
 func (u *undoPlan) dropSettledNews() {
 	u.report.Merged = slices.DeleteFunc(u.report.Merged, func(name string) bool { return !u.edits[u.history.abs(name)].To.HasContent() })
-	if u.edits[u.history.abs(".git")].To.Kind != store.Absent {
-		u.report.Git = slices.DeleteFunc(u.report.Git, func(move gitrepo.Move) bool { return move.What == "repository" })
+	if u.edits[u.history.abs(".git")].To.HasContent() || u.edits[u.history.abs(".git/HEAD")].To.HasContent() {
+		u.report.Git = slices.DeleteFunc(u.report.Git, gitrepo.Move.EndsRepository)
 	}
 }
 
