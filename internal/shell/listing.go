@@ -95,7 +95,7 @@ func reachesRepository(expression []string) bool {
 			return false
 		case !oneOf(word, "-name -iname -path -ipath -wholename -regex -iregex"):
 		case strings.Contains(operand, ".git") && !strings.Contains(operand, ".giti"):
-			return !negated && !(slices.Contains(expression[i:], "-prune") && anyOf(expression[i:], "-o -or"))
+			return !negated && (!slices.Contains(expression[i:], "-prune") || !anyOf(expression[i:], "-o -or"))
 		case !negated:
 			named = true
 			matches = matches || slices.ContainsFunc([]string{".git", "HEAD", "config", "index", "objects", "refs", "x.pack", "x.idx"}, func(name string) bool {

@@ -199,7 +199,7 @@ func (u *undoPlan) takeBackStep(step store.Step) error {
 	if err != nil {
 		return err
 	}
-	deltas = append(deltas, captured...)
+	deltas = append(deltas, u.spareLiveRepositories(step, captured)...)
 	rest := u.wholeDatabases(step, deltas)
 	for i, delta := range append(deltas, rest...) {
 		if delta.Old.Kind == store.Dir {
