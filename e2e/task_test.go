@@ -93,11 +93,28 @@ func TestPauseNowFromATerminalStopsTheCommand(t *testing.T) {
 	wantSent(t, lab, "`sh ~/slow.sh`: outcome unknown (stopped in mid-run)")
 }
 
-// With no prompt between the resume and the next call, that call must wait for the news.
+func TestPauseNowStopsACommandThatUsedExec(t *testing.T) {
+	lab := newShop(t)
+	lab.Write(filepath.Join(lab.Home, "slow.sh"), waitingCommand)
+	lab.Model.On("serve it", rig.Reply{rig.Bash("exec sh ~/slow.sh > ~/log 2>&1")})
+	term := lab.Interactive(hooksOnly(t, lab)...)
+	term.Type("serve it")
+	lab.Wait("the command to begin", func() bool { return lab.Exists(filepath.Join(lab.Home, "began")) })
+	if said := lab.Checkpoint("pause", "--now"); !strings.Contains(said, "Stopped: Bash `exec sh") {
+		t.Fatalf("pause said:\n%s", said)
+	}
+	lab.Wait("the turn to end", func() bool { return term.Shows("checkpoint: paused") || term.Shows(rig.Unscripted) })
+	if requests := len(lab.Model.Requests(rig.Main)); requests != 1 {
+		t.Errorf("the model was asked %d times", requests)
+	}
+}
+
+// With no prompt between the resume and the next reply, that reply's calls must wait for the news.
 func TestCallIsRefusedUntilTheReconciliationIsRead(t *testing.T) {
 	lab := newShop(t)
 	thinking := make(chan struct{})
-	lab.Model.On("edit it", rig.Reply{rig.Hold(thinking), rig.Bash("touch early")}, rig.Reply{rig.Text("I have read it.")})
+	lab.Model.On("edit it", rig.Reply{rig.Hold(thinking), rig.Bash("touch early"), rig.Bash("touch second")},
+		rig.Reply{rig.Bash("touch informed")}, rig.Reply{rig.Text("I have read it.")})
 	term := lab.Interactive(hooksOnly(t, lab)...)
 	term.Type("edit it")
 	lab.Wait("the request", func() bool { return len(lab.Model.Requests(rig.Main)) > 0 })
@@ -108,8 +125,8 @@ func TestCallIsRefusedUntilTheReconciliationIsRead(t *testing.T) {
 	close(thinking)
 	term.WaitFor("I have read it.")
 	wantSent(t, lab, "this call has not run", "notes.txt (added)")
-	if lab.Exists("early") {
-		t.Error("the call ran")
+	if lab.Exists("early") || lab.Exists("second") || !lab.Exists("informed") {
+		t.Error("the wrong calls ran")
 	}
 }
 

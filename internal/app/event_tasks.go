@@ -101,6 +101,12 @@ func (a *App) followTask(ctx context.Context, in eventRequest, before gate.State
 		if a.holds(now, event) {
 			answer.EndTurn = heldAnswer(now).EndTurn
 		}
+	case claude.PostToolBatch: // the client lets no failed call end the turn, and a command that `now` stops has failed
+		if now.Paused && slices.ContainsFunc(event.Batch, func(call claude.BatchCall) bool {
+			return claude.Classify(call.Tool) != claude.Editor && !claude.RunsWhilePaused(call.Tool)
+		}) {
+			answer.EndTurn = heldAnswer(now).EndTurn
+		}
 	case claude.SessionStart:
 		if now.Paused && event.Source != "compact" {
 			answer.ToPerson = append(answer.ToPerson, heldAnswer(now).EndTurn)
@@ -151,7 +157,7 @@ func (a *App) deliverReconciliation(ctx context.Context, k *task.Keeper, in even
 	}
 	answer.ToAgent = slices.Insert(answer.ToAgent, 0, r.Text())
 	if r.Risky() {
-		answer.ToPerson = append(answer.ToPerson, "checkpoint: Claude is told first of "+terminal.Escape(r.Headline())+".")
+		answer.ToPerson = append(answer.ToPerson, "checkpoint: before it goes on, Claude is told of "+terminal.Escape(r.Headline())+".")
 	}
 	if in.Event.Name == claude.PreToolUse && r.Risky() {
 		a.refuseEarlyCall(ctx, in, answer)

@@ -125,6 +125,7 @@ type CreatedTodo struct {
 // BatchCall is one call of a finished model reply, whether or not it ran.
 type BatchCall struct {
 	Call string `json:"tool_use_id"`
+	Tool string `json:"tool_name,omitempty"`
 	// RefusedBy is hook, rule or person if the reply shows that the call was denied. It is our own field.
 	RefusedBy string `json:"refused_by,omitempty"`
 }

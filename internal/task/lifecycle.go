@@ -193,7 +193,7 @@ func (k *Keeper) AdoptFrom(sessionID, id string, from journal.Origin) (request R
 			case other.ID == sessionID:
 			case !k.live(other):
 				left = append(left, other.ID)
-			case task.Ended == "" && !k.held(other):
+			case task.Ended == "" && k.surelyWorks(other):
 				return problem.New("task %s is running in session %s", id, other.ID).Hint("quit or pause that session first")
 			}
 		}

@@ -31,6 +31,8 @@ type Listed struct {
 	Sessions []string `json:"sessions"`
 	// InUse says that one of them runs or is paused.
 	InUse bool `json:"in_use"`
+
+	surelyRuns bool
 }
 
 func (k *Keeper) listed(task journal.Task, sessions []journal.Session) Listed {
@@ -40,6 +42,7 @@ func (k *Keeper) listed(task journal.Task, sessions []journal.Session) Listed {
 		listed.Sessions = append(listed.Sessions, session.ID)
 		held := k.held(session)
 		paused, running = paused || held, running || !held && k.live(session)
+		listed.surelyRuns = listed.surelyRuns || k.surelyWorks(session)
 	}
 	listed.InUse = running || paused
 	switch {
@@ -70,6 +73,11 @@ func (k *Keeper) live(session journal.Session) bool {
 		return k.now().Sub(session.Seen) < time.Hour
 	}
 	return session.Client.Alive()
+}
+
+// surelyWorks is false for a client whose pid was never given. It may have crashed, which only the person can know.
+func (k *Keeper) surelyWorks(session journal.Session) bool {
+	return session.Client.PID != 0 && k.live(session) && !k.held(session)
 }
 
 func crashed(session journal.Session) bool {
@@ -146,11 +154,13 @@ func (k *Keeper) last(scope Scope) (Listed, error) {
 	if err != nil {
 		return Listed{}, err
 	}
+	recorded := len(tasks)
 	tasks = slices.DeleteFunc(tasks, func(t Listed) bool {
-		return slices.Contains(t.Sessions, scope.Session) || scope.Resumable && (t.Ended != "" || t.State == Active)
+		return slices.Contains(t.Sessions, scope.Session) || scope.Resumable && (t.Ended != "" || t.surelyRuns)
 	})
 	if len(tasks) == 0 {
-		return Listed{}, problem.New(`there is no task here for "last" to mean`).Hint("`checkpoint tasks` lists them")
+		why := when(recorded > 0, ": it passes over this session's own"+when(scope.Resumable, ", and those that have ended or are running"))
+		return Listed{}, problem.New(`there is no task here for "last" to mean%s`, why).Hint("name the task; `checkpoint tasks` lists them")
 	}
 	if i := slices.IndexFunc(tasks, func(t Listed) bool { return t.State == Interrupted }); i >= 0 && scope.Session != "" {
 		return tasks[i], nil

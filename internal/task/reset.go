@@ -59,6 +59,7 @@ func (k *Keeper) Since(id string, moment time.Time) (Forgotten, error) {
 			f.Operations = append(f.Operations, outcomeLine(o))
 		}
 	}
+	f.Operations = counted(f.Operations)
 	for _, check := range slices.Backward(s.Checks) {
 		if check.Time.After(moment) {
 			f.Checks = append(f.Checks, checkLine(check))

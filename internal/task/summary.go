@@ -60,7 +60,7 @@ func (k *Keeper) Summarize(id string) (Summary, error) {
 			s.LastMessage = entry.Text
 		case entry.Kind == journal.KindCall && (matters(entry.Label) && unsettled(entry) || len(entry.Call.Effects) > 0):
 			notable = append(notable, entry)
-		case entry.Kind == journal.KindCall:
+		case entry.Kind == journal.KindCall && !unsettled(entry): // a read that was cut short is not worth a word
 			s.Outcomes[entry.Call.Outcome]++
 		}
 		if entry.Call.Unprotected {
@@ -118,12 +118,12 @@ func (s Summary) Text() string {
 	}
 	return head + fit(20_000, []section{
 		{"Gaps", 1000, each(s.Gaps, gapLine)},
-		{"Operations", 5000, each(s.Operations, func(o Operation) string {
+		{"Operations", 5000, counted(each(s.Operations, func(o Operation) string {
 			if o.risky() {
 				return riskLine(o)
 			}
 			return outcomeLine(o)
-		})},
+		}))},
 		{"Prompts, newest first", 3000, each(s.Prompts, func(p Said) string { return p.Time.Local().Format(time.TimeOnly) + " " + line(p.Text, 200) })},
 		{"Plan", 2000, each(s.Plan, planLine)},
 		{"Notes", 4000, each(s.Notes, noteLine(maxNote))},

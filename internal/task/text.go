@@ -118,3 +118,14 @@ func each[T, U any](items []T, convert func(T) U) []U {
 	}
 	return converted
 }
+
+// counted lists each line once, where it first stands, and says how often it came.
+func counted(lines []string) (distinct []string) {
+	times := map[string]int{}
+	for _, text := range lines {
+		if times[text]++; times[text] == 1 {
+			distinct = append(distinct, text)
+		}
+	}
+	return each(distinct, func(text string) string { return text + when(times[text] > 1, fmt.Sprintf(" (%d times)", times[text])) })
+}
