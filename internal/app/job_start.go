@@ -48,8 +48,11 @@ type StartedJob struct {
 // StartJob starts a job for the caller, whose task, session, project and environment it fills in. The files are
 // saved first, as for a shell call. A fault in that is a warning, and never keeps the job from running.
 func (a *App) StartJob(ctx context.Context, spec job.Spec) (result StartedJob, err error) {
+	if session, err := a.CallerSession(); err == nil && a.Settings.Session == "" {
+		a = a.InSession(session.ID)
+	}
 	spec.Session, spec.Project, spec.Env = a.Settings.Session, a.Project.Root, a.Env
-	if own, err := a.CallerTask(); err == nil && spec.Session != "" {
+	if own, err := a.CallerTask(); err == nil {
 		spec.Task, spec.TaskOnPause = own.ID, job.Policy(own.Policy.OnPause)
 	}
 	if err := spec.Normalize(); err != nil {

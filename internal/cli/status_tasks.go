@@ -44,7 +44,11 @@ func (c *invocation) sayTaskStatus(s app.TaskStatus, project string) {
 	if s.Own != nil {
 		const mostLines = 20
 		lines := strings.Split(terminal.EscapeLines(s.Own.Text()), "\n")
-		if c.say("\n%s", strings.Join(lines[:min(len(lines), mostLines)], "\n")); len(lines) > mostLines {
+		shown := min(len(lines), mostLines)
+		for shown < len(lines) && (lines[shown-1] == "" || lines[shown-2] == "") { // never ends on a heading
+			shown--
+		}
+		if c.say("\n%s", strings.Join(lines[:shown], "\n")); shown < len(lines) {
 			c.say("… %s has the rest.", c.colour.Cyan("checkpoint summary "+s.Own.ID))
 		}
 	}
