@@ -2,30 +2,36 @@ package main
 
 const firstSnapshotRounds = 3
 
+// firstSnapshot leaves its last projects for the other groups to share. A large tree gets one round, of many seconds.
 func firstSnapshot(b *bench) {
 	var (
-		rivals     []rival
 		ours       times
 		oursSize   int64
 		theirs     = map[int]times{}
 		theirSizes = map[int]int64{}
 	)
-	for range b.count(firstSnapshotRounds) {
+	round := func() {
 		p := b.newProject(b.newCopy())
-		rivals = b.newRivals()
+		p.warm()
 		ours = append(ours, p.start())
 		oursSize = p.size()
 		p.checkHoldsTree()
-		for n, r := range rivals {
+		b.sharedOurs, b.sharedRivals = p, b.newRivals()
+		for n, r := range b.sharedRivals {
 			flushDisks()
+			r.warm()
 			_, took := r.snapshot()
 			theirs[n], theirSizes[n] = append(theirs[n], took), folderSize(r.store)
 			r.checkHoldsTree()
 		}
+	}
+	for left := b.count(firstSnapshotRounds); left > 1 && b.master.files < largeTree; left-- {
+		round()
 		b.cleanups.run()
 	}
-	b.addRivals("First snapshot", ours.median(), rivals,
+	b.keep(round)
+	b.addRivals("First snapshot", ours.median(), b.sharedRivals,
 		func(n int) figure { return theirs[n].median() }, b.bySize(faster(3), faster(5)))
-	b.addRivals("Store after it", size(oursSize), rivals,
+	b.addRivals("Store after it", size(oursSize), b.sharedRivals,
 		func(n int) figure { return size(theirSizes[n]) }, b.bySize(atMost(0.9), atMost(0.8)))
 }

@@ -13,11 +13,11 @@ const (
 )
 
 // journalShare compares a call's hooks with those of a call in no session, which the journal passes over.
-// The store then skips its session's row too, so the difference is an upper bound.
+// The store then skips its session's row too, so the difference is an upper bound. A call in no session cannot take
+// the hook's short cut, so the other has an id that keeps it from that too.
 func journalShare(b *bench) {
 	p := b.newProject(b.newGenerated(smallTree))
 	p.start()
-	p.prompt()
 	calls := 0
 	hookOf := func(session object) func() time.Duration {
 		return func() time.Duration {
@@ -26,7 +26,7 @@ func journalShare(b *bench) {
 			return (p.hook("PreToolUse", tool, session) + p.hook("PostToolUse", tool, session)) / 2
 		}
 	}
-	took := b.takeTurns(journalRounds, hookOf(object{}), hookOf(object{"session_id": ""}))
+	took := b.takeTurns(journalRounds, hookOf(object{"session_id": "Journalled"}), hookOf(object{"session_id": ""}))
 	checkJournalHolds(p, calls/2)
 	b.add(row{"Hook that is journalled", took[0].median(), "itself, not journalled", took[1].median(), atMostAbove(time.Millisecond)})
 }
@@ -36,12 +36,13 @@ func longTask(b *bench) {
 	reconcileAfter := func(calls int) func() time.Duration {
 		p := b.newProject(b.newGenerated(smallTree))
 		p.start()
+		p.prompt()
+		p.write("by-hand.txt", "edited\n")
 		for range calls {
 			p.step(p.nextEdit())
 		}
 		p.checkSteps()
 		checkJournalHolds(p, calls)
-		p.write("by-hand.txt", "edited\n")
 		return func() time.Duration {
 			reconciled := p.checkpoint("reconcile")
 			if !strings.Contains(reconciled.output, "by-hand.txt") {

@@ -43,6 +43,7 @@ var groups = []group{
 	{name: "bigfile", about: "memory while saving and restoring a 2 GB file", run: bigFile, slow: true},
 	{name: "files", about: "800,000 files beside 80,000", run: manyFiles, slow: true},
 	{name: "steps", about: "100,000 steps beside 10,000", run: manySteps, slow: true},
+	{name: "page", about: "the page's first screen with 10,000 steps beside 100", run: timelinePage, slow: true},
 	{name: "audit", about: "an audit of 2 GB of transcripts beside jq", run: auditTranscripts, slow: true},
 	{name: "context", about: "the context tools on a 200 MB transcript", run: longConversation, slow: true},
 }

@@ -90,6 +90,18 @@ func generateTree(ctx context.Context, dir string, files int) *tree {
 	return t
 }
 
+// warm reads every file, since some systems drop from their cache what has not been used for a while.
+func (t *tree) warm() {
+	check(filepath.WalkDir(t.dir, func(path string, entry fs.DirEntry, err error) error {
+		if err == nil && entry.Type().IsRegular() {
+			file := must(os.Open(path))
+			defer file.Close()
+			_, err = io.Copy(io.Discard, file)
+		}
+		return err
+	}))
+}
+
 func (t *tree) path(name string) string { return filepath.Join(t.dir, filepath.FromSlash(name)) }
 
 func (t *tree) read(name string) string { return string(must(os.ReadFile(t.path(name)))) }

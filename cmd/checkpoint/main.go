@@ -5,6 +5,7 @@ import (
 	"os"
 
 	"checkpoint/internal/cli"
+	"checkpoint/internal/express"
 	"checkpoint/internal/hook"
 	"checkpoint/internal/job"
 	"checkpoint/internal/recorder"
@@ -14,7 +15,7 @@ func main() {
 	// The hook starts twice for each tool call, so it does not wait for the command tree to be built.
 	switch args := os.Args[1:]; {
 	case len(args) == 1 && args[0] == "hook":
-		hook.Run(os.Stdin, os.Stdout, os.Stderr, os.Environ(), cli.Slash)
+		hook.Run(express.Stdin(), os.Stdout, os.Stderr, os.Environ(), cli.Slash)
 	case len(args) == 2 && args[0] == recorder.ServeCommand:
 		if recorder.Serve(os.Environ(), args[1]) != nil {
 			os.Exit(1)

@@ -6,6 +6,7 @@ import (
 	"io"
 	"os"
 	"strings"
+	"syscall"
 	"testing"
 
 	"checkpoint/internal/shell"
@@ -89,5 +90,60 @@ func TestUnreadableStateFolderHoldsCallsOnlyInAPause(t *testing.T) {
 		if said := l.agent("true"); !strings.Contains(said, "unprotected") {
 			t.Errorf("the hooks said %q", said)
 		}
+	}
+}
+
+// tookShortCut sends a payload and reports whether the hook ended before the libraries were initialised.
+func (l *lab) tookShortCut(payload string) (bool, string) {
+	hook := l.command(l.binary, "hook")
+	hook.Env, hook.Stdin = append(hook.Env, "GODEBUG=inittrace=1"), strings.NewReader(payload)
+	got := finish(hook)
+	if got.code != 0 || !strings.Contains(got.stderr, "init os ") {
+		l.Fatalf("got %+v", got)
+	}
+	return !strings.Contains(got.stderr, "init encoding/json ") && !strings.Contains(got.stderr, "init net"), got.stdout
+}
+
+func TestShortCutIsTakenOnlyWhereItChangesNothing(t *testing.T) {
+	l := newLab(t)
+	l.sh("echo kept > file")
+	want := func(when string, short bool, text, payload string) {
+		t.Helper()
+		if took, said := l.tookShortCut(payload); took != short || !strings.Contains(said, text) || text == "" && said != "" {
+			t.Fatalf("%s: the short cut was taken: %v; the hook said %q", when, took, said)
+		}
+	}
+	want("with no recorder", false, "", l.payload("PreToolUse", "rm file"))
+	l.sh("rm file")
+	want("with a recorder", true, "", l.payload("PostToolUse", "rm file"))
+	l.ok("undo")
+	l.sh("grep -q kept file")
+	l.calls++
+	want("with news and a question", true, `"ask"`, l.payload("PreToolUse", "checkpoint purge"))
+	want("with a large payload", false, "", l.payload("PostToolUse", strings.Repeat("x", 400_000)))
+
+	l.ok("pause", "s")
+	want("in a pause", false, `"deny"`, l.payload("PreToolUse", "true"))
+	l.ok("resume", "s")
+	l.must(syscall.Kill(l.warm(), syscall.SIGKILL))
+	l.calls++
+	if took, _ := l.tookShortCut(l.payload("PreToolUse", "true")); took {
+		t.Error("a killed recorder answered")
+	}
+	l.ok("recorder", "stop")
+	if routes, _ := os.ReadDir(l.state() + "/routes"); len(routes) > 0 {
+		t.Errorf("the recorder left %v", routes)
+	}
+}
+
+func TestFrozenRecorderLetsTheCallThrough(t *testing.T) {
+	t.Parallel() // it waits out the hook's deadline
+	l := newLab(t)
+	l.agent("true")
+	recorder := l.warm()
+	l.must(syscall.Kill(recorder, syscall.SIGSTOP))
+	defer func() { l.must(syscall.Kill(recorder, syscall.SIGCONT)) }()
+	if said := l.hook(l.payload("PreToolUse", "true")); !strings.Contains(said, "unprotected") {
+		t.Errorf("the hook said %q", said)
 	}
 }

@@ -18,7 +18,7 @@ import (
 
 // ExportRequest says which task to export, to where, and with what.
 type ExportRequest struct {
-	Task         string // as for [App.FindTask]
+	Task         string // as for [App.findTask]
 	Path         string // a new file or a folder; by default, in the state folder
 	Files        bool
 	Conversation bool

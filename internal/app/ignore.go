@@ -28,12 +28,19 @@ func (a *App) Ignore(ctx context.Context, patterns []string) (Coverage, error) {
 			return Coverage{}, err
 		}
 	}
-	out, err := a.record(ctx, Request{}, recordRequest{Skipped: true})
+	// Before the first snapshot, looking must not store the very files that the person means to leave out.
+	var out recordedNow
+	var err error
+	if started, _ := read(a, func(h *timeline.History) (bool, error) { return h.Started(), nil }); started && a.Settings.Snapshots {
+		out, err = a.record(ctx, Request{}, recordRequest{Skipped: true})
+	} else {
+		out.Skipped, err = timeline.WouldSkip(ctx, a.Project, a.Settings)
+	}
 	if err != nil && len(patterns) == 0 {
 		return Coverage{}, err
 	} else if err != nil {
 		a.warn("the rules were added, but no snapshot could be taken with them: " + err.Error())
 	}
-	rules, err := read(a, (*timeline.History).Rules)
+	rules, err := timeline.Rules(a.Project)
 	return Coverage{rules, a.Project.RulesPath(), append([]timeline.Skip{}, out.Skipped...)}, err
 }

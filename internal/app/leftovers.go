@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"checkpoint/internal/express"
 	"checkpoint/internal/project"
 	"checkpoint/internal/safefile"
 )
@@ -23,6 +24,9 @@ func (a *App) filesOfSessions(sessions []string) (paths []string) {
 	for _, session := range sessions {
 		name := contextFileName(session)
 		paths = append(paths, project.SessionNote(a.Settings, session), a.contextPath("due", name), a.contextPath("held", name), a.contextPath("mods", name))
+		if route := express.RoutePath(a.Settings.Home, session); route != "" {
+			paths = append(paths, route)
+		}
 		for _, place := range faultNotesOf(a.Settings, session) {
 			paths = append(paths, place+faultSuffix, place+unprotectedSuffix, place+journalSuffix)
 		}
@@ -56,6 +60,13 @@ func (a *App) abandonedFiles(age time.Duration) (paths []string) {
 		}
 		return nil
 	})
+	// A killed recorder leaves its routes too. A live one writes its own again.
+	routes, _ := os.ReadDir(express.RoutesDir(a.Settings.Home))
+	for _, route := range routes {
+		if path := express.RoutePath(a.Settings.Home, route.Name()); untouchedFor(path, age) {
+			paths = append(paths, path)
+		}
+	}
 	return paths
 }
 

@@ -109,12 +109,8 @@ func (a *App) callerTask(k *task.Keeper) (task.Listed, error) {
 	return k.Resolve(session.Task, task.Scope{})
 }
 
-// FindTask returns the task that an id, a unique prefix or "last" names. With no name it is the task of the
+// findTask returns the task that an id, a unique prefix or "last" names. With no name it is the task of the
 // session that the settings name, else the project's newest.
-func (a *App) FindTask(name string) (task.Listed, error) {
-	return withKeeper(a, func(k *task.Keeper) (task.Listed, error) { return a.findTask(k, name) })
-}
-
 func (a *App) findTask(k *task.Keeper, name string) (task.Listed, error) {
 	if name == "" && a.Settings.Session != "" {
 		return a.callerTask(k)

@@ -21,7 +21,7 @@ func (a *App) Tasks(everyProject bool) ([]task.Listed, error) {
 	return append([]task.Listed{}, tasks...), err
 }
 
-// Summary returns a task's history in brief. name is as for [App.FindTask].
+// Summary returns a task's history in brief. name is as for [App.findTask].
 func (a *App) Summary(name string) (task.Summary, error) {
 	return withKeeper(a, func(k *task.Keeper) (task.Summary, error) {
 		found, err := a.findTask(k, name)
@@ -48,7 +48,7 @@ type EndedTask struct {
 	Jobs []job.Outcome `json:"jobs"`
 }
 
-// Complete ends a task as done. Its jobs run on, suspended ones too. name is as for [App.FindTask].
+// Complete ends a task as done. Its jobs run on, suspended ones too. name is as for [App.findTask].
 func (a *App) Complete(ctx context.Context, name string) (EndedTask, error) {
 	return a.endTask(name, task.Completed, func(k *task.Keeper, found task.Listed) ([]job.Outcome, error) {
 		if k.LastPause(found.ID) == "" {

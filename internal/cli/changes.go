@@ -13,17 +13,20 @@ import (
 // foldChanges returns changes as they are listed: a rename once, and all that is in a .git as one line.
 func foldChanges(changes []timeline.Change) []timeline.Change {
 	var folded []timeline.Change
-	seen, arrived := map[string]bool{}, map[string]bool{}
+	position, arrived := map[string]int{}, map[string]bool{}
 	for _, change := range changes {
 		arrived[change.Path] = change.RenamedFrom != ""
 	}
 	for _, change := range changes {
 		if at := strings.Index("/"+change.Path, "/.git/"); at >= 0 {
 			change = timeline.Change{PathName: timeline.NamePath(change.Path[:at] + ".git"), Change: change.Change, Folder: true}
-			if seen[change.Path] {
+			if i, seen := position[change.Path]; seen {
+				if folded[i].Change != change.Change {
+					folded[i].Change = "modified"
+				}
 				continue
 			}
-			seen[change.Path] = true
+			position[change.Path] = len(folded)
 		}
 		if !arrived[change.RenamedTo] {
 			folded = append(folded, change)

@@ -39,6 +39,8 @@ type Settings struct {
 	Conversations   string // where context checkpoints keep their copies
 	GatewayContract string // "" means never use a gateway
 	Session         string // the session that the caller belongs to or names, if any
+	// Relative means that one of those paths was given relative to the loading process's working folder.
+	Relative bool `json:",omitempty"`
 
 	Trackers  bool
 	Snapshots bool
@@ -60,7 +62,12 @@ func Load(env Env) (Settings, error) {
 		}
 		return filepath.Join(append([]string{dir}, parts...)...)
 	}
-	path := func(name string) string { return absolute(env.Get(name), userHome) }
+	relative := false
+	path := func(name string) string {
+		value := env.Get(name)
+		relative = relative || value != "" && !filepath.IsAbs(value) && !strings.HasPrefix(value, "~/")
+		return absolute(value, userHome)
+	}
 
 	s := Settings{
 		UserHome:   userHome,
@@ -79,6 +86,7 @@ func Load(env Env) (Settings, error) {
 	if _, set := env.Lookup("CHECKPOINT_GATEWAY_CONTRACT"); set {
 		s.GatewayContract = path("CHECKPOINT_GATEWAY_CONTRACT")
 	}
+	s.Relative = relative
 	s.Trackers = s.readSwitch(env, "CHECKPOINT_TRACKERS")
 	s.Snapshots = s.readSwitch(env, "CHECKPOINT_SNAPSHOTS")
 	s.Recorder = s.readSwitch(env, "CHECKPOINT_RECORDER")

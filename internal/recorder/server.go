@@ -18,6 +18,7 @@ import (
 
 	"checkpoint/internal/app"
 	"checkpoint/internal/config"
+	"checkpoint/internal/express"
 	"checkpoint/internal/problem"
 	"checkpoint/internal/project"
 	"checkpoint/internal/worktree"
@@ -44,6 +45,8 @@ type server struct {
 	settings atomic.Pointer[config.Settings]
 	stopping context.Context
 	stop     context.CancelFunc
+
+	binaries, routes sync.Map // the times of the binaries, and the route files, that may use the short cut
 }
 
 // Serve is the recorder of the project at root. It returns when it has been idle, when its state folder
@@ -78,6 +81,7 @@ func Serve(env config.Env, root string) error {
 	s.stop()
 	_ = s.listener.Close()
 	s.requests.Wait()
+	s.withdrawRoutes()
 	s.host.Close()
 	return nil
 }
@@ -149,17 +153,21 @@ func (s *server) answer(conn *net.UnixConn) {
 	const sendTime = 10 * time.Second
 	_ = conn.SetReadDeadline(time.Now().Add(sendTime))
 	in := bufio.NewReader(conn)
-	var h header
-	if _, content, err := readFrame(in); err != nil || json.Unmarshal(content, &h) != nil {
-		return
-	}
-	var err error
-	if _, h.Body, err = readFrame(in); err != nil {
-		return
-	}
 	send := func(frames []byte) {
 		_ = conn.SetWriteDeadline(time.Now().Add(sendTime))
 		_, _ = conn.Write(frames) // a caller that has gone needs no answer
+	}
+	kind, content, err := readFrame(in)
+	if err == nil && kind == express.FrameRequest {
+		send(s.answerExpress(content))
+		return
+	}
+	var h header
+	if err != nil || json.Unmarshal(content, &h) != nil {
+		return
+	}
+	if _, h.Body, err = readFrame(in); err != nil {
+		return
 	}
 	if h.Op != opPing && h.Build.supersedes(ownBuild()) {
 		s.stop()
@@ -179,7 +187,9 @@ func (s *server) answer(conn *net.UnixConn) {
 	send(accepted)
 
 	s.busy.Add(1)
-	defer s.finished(h.Settings)
+	defer s.finished()
+	s.settings.Store(&h.Settings)
+	s.offerExpress(h)
 	ctx, cancel := context.WithCancel(context.Background())
 	defer cancel()
 	if !h.Lasting {
@@ -200,8 +210,7 @@ func (s *server) answer(conn *net.UnixConn) {
 	send(appendFrame(frames, frameReply, reply))
 }
 
-func (s *server) finished(settings config.Settings) {
-	s.settings.Store(&settings)
+func (s *server) finished() {
 	s.busy.Add(-1)
 	select {
 	case s.served <- struct{}{}:

@@ -7,24 +7,22 @@ import (
 	"path/filepath"
 	"runtime"
 
+	"checkpoint/internal/express"
 	"checkpoint/internal/project"
 	"checkpoint/internal/safefile"
 )
 
-const (
-	socketName = "recorder.sock"
-	// longestAddress is within the 104 bytes that the strictest system allows a socket's path.
-	longestAddress = 100
-)
+// longestAddress is within the 104 bytes that the strictest system allows a socket's path.
+const longestAddress = 100
 
 // socketPath returns where a project's socket is. Only Linux can reach one whose path is too long; elsewhere
 // that goes in the temporary folder, which those systems keep for each user.
 func socketPath(p project.Project) string {
-	path := filepath.Join(p.Dir, socketName)
+	path := filepath.Join(p.Dir, express.SocketName)
 	if len(path) <= longestAddress || runtime.GOOS == "linux" {
 		return path
 	}
-	return filepath.Join(os.TempDir(), project.FileName("checkpoint", p.Dir), socketName)
+	return filepath.Join(os.TempDir(), project.FileName("checkpoint", p.Dir), express.SocketName)
 }
 
 // withAddress calls use with a name for the project's socket that is short enough to bind or connect to.
@@ -36,7 +34,7 @@ func withAddress[T any](p project.Project, use func(*net.UnixAddr) (T, error)) (
 			return result, err
 		}
 		defer dir.Close()
-		path = fmt.Sprintf("/proc/self/fd/%d/%s", dir.Fd(), socketName)
+		path = fmt.Sprintf("/proc/self/fd/%d/%s", dir.Fd(), express.SocketName)
 	}
 	return use(&net.UnixAddr{Name: path, Net: "unix"})
 }

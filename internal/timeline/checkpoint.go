@@ -3,10 +3,12 @@ package timeline
 import (
 	"context"
 	"crypto/rand"
+	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
 
+	"checkpoint/internal/config"
 	"checkpoint/internal/problem"
 	"checkpoint/internal/project"
 	"checkpoint/internal/safefile"
@@ -129,10 +131,18 @@ func (t *Timeline) checkRoomFor(request SaveRequest) (saved Saved, err error) {
 }
 
 // Skipped returns what the last scan left out.
-func (t *Timeline) Skipped() []Skip {
+func (t *Timeline) Skipped() []Skip { return skipsOf(t.Project, t.scanner.Gaps(t.root(), t.root())) }
+
+// WouldSkip returns what a project's first snapshot would leave out. It stores nothing.
+func WouldSkip(ctx context.Context, p project.Project, settings config.Settings) ([]Skip, error) {
+	gaps, err := worktree.Survey(ctx, CoverageOf(p, settings))
+	return skipsOf(p, gaps), err
+}
+
+func skipsOf(p project.Project, gaps []worktree.Gap) []Skip {
 	var skips []Skip
-	for _, gap := range t.scanner.Gaps(t.root(), t.root()) {
-		skip := skipFor(t.locate(gap.Path), store.Entry{Kind: store.Skipped, Reason: gap.Reason})
+	for _, gap := range gaps {
+		skip := skipFor(p.Locate(filepath.FromSlash(gap.Path)), store.Entry{Kind: store.Skipped, Reason: gap.Reason})
 		if gap.Reason == store.Changing {
 			skip = skipFor(skip.Path, store.Entry{Kind: store.File})
 		}

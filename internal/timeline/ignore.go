@@ -9,13 +9,14 @@ import (
 	"strings"
 
 	"checkpoint/internal/problem"
+	"checkpoint/internal/project"
 	"checkpoint/internal/safefile"
 	"checkpoint/internal/worktree"
 )
 
 // Rules returns the person's ignore rules, as they are kept in the state folder.
-func (h *History) Rules() ([]string, error) {
-	data, err := os.ReadFile(h.Project.RulesPath())
+func Rules(p project.Project) ([]string, error) {
+	data, err := os.ReadFile(p.RulesPath())
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return nil, err
 	}
@@ -30,7 +31,7 @@ func (h *History) Rules() ([]string, error) {
 
 // AddRules appends ignore rules. One that is already there moves to the end, where it wins.
 func (t *Timeline) AddRules(patterns []string) error {
-	rules, err := t.Rules()
+	rules, err := Rules(t.Project)
 	if err != nil {
 		return err
 	}

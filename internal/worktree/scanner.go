@@ -203,6 +203,16 @@ func (s *Scanner) Forget() error {
 // because a collection may then take its objects.
 func (s *Scanner) Discard() { s.root = nil }
 
+// Survey returns what a snapshot would leave out, as far as that is known without reading a file. It stores nothing.
+func Survey(ctx context.Context, coverage Coverage) ([]Gap, error) {
+	s := &Scanner{root: &node{folder: &folder{}}}
+	if err := s.walk(newWalker(ctx, coverage.load()), place{path: coverage.Root}, Full, true); err != nil {
+		return nil, err
+	}
+	weighBulk(s.root, BulkLimit)
+	return appendGaps(nil, s.root, coverage.Root), nil
+}
+
 // Gaps returns what the last snapshot left out at and below a path. Below a folder that was left out,
 // that is the folder.
 func (s *Scanner) Gaps(root, path string) []Gap {

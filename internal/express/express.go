@@ -1,0 +1,68 @@
+// Package express hands a tool call's hook event to a running recorder before the rest of the program is initialised.
+//
+// Initialising every library takes longer than recording a step. Go initialises a package as soon as its imports
+// are ready, so this one, which imports next to nothing, runs first, and exits once the recorder has answered.
+// It is only a short cut: it decides nothing, and on any doubt it returns, and the hook runs as usual.
+package express
+
+import (
+	"io"
+	"os"
+	"strconv"
+	"strings"
+)
+
+// The frames of the recorder's protocol that the short cut uses.
+const (
+	FrameRequest = 'X'
+	FrameOutput  = 'O' // the hook's whole output; any other answer means that nothing was done
+)
+
+// SocketName is the recorder's socket in a project's folder.
+const SocketName = "recorder.sock"
+
+// consumed is what the short cut read from standard input before it gave up.
+var consumed string
+
+// Stdin returns the whole of standard input, for the hook that runs if the short cut did not.
+func Stdin() io.Reader { return io.MultiReader(strings.NewReader(consumed), os.Stdin) }
+
+// Request is one hook's process, as the recorder needs to know it.
+type Request struct {
+	Binary   int64 // when the executable was last modified, in nanoseconds
+	Received int64 // when the hook started, in nanoseconds
+	Env      []string
+	Payload  string
+}
+
+// Encode returns the content of a request's frame: its parts, with zero bytes between them, which none may hold.
+func (r Request) Encode() string {
+	return strings.Join(append([]string{strconv.FormatInt(r.Binary, 10), strconv.FormatInt(r.Received, 10), r.Payload}, r.Env...), "\x00")
+}
+
+// Decode is the inverse of [Request.Encode].
+func Decode(content string) (r Request, ok bool) {
+	parts := strings.Split(content, "\x00")
+	if len(parts) < 3 {
+		return r, false
+	}
+	binary, err := strconv.ParseInt(parts[0], 10, 64)
+	received, otherErr := strconv.ParseInt(parts[1], 10, 64)
+	return Request{binary, received, parts[3:], parts[2]}, err == nil && otherErr == nil
+}
+
+// RoutesDir returns the folder in which recorders say which sessions they serve.
+func RoutesDir(home string) string { return home + "/routes" }
+
+// RoutePath returns the file that names the folder of a session's recorder, or "" for an id that is no plain name.
+func RoutePath(home, session string) string {
+	if session == "" || len(session) > 100 || strings.Trim(session, "abcdefghijklmnopqrstuvwxyz0123456789-_") != "" {
+		return ""
+	}
+	return RoutesDir(home) + "/" + session
+}
+
+// Carries reports whether the short cut is for an event. These are the ones that come with every tool call.
+func Carries(event string) bool {
+	return event == "PreToolUse" || event == "PostToolUse" || event == "PostToolUseFailure" || event == "PostToolBatch"
+}

@@ -1,0 +1,87 @@
+package recorder
+
+import (
+	"context"
+	"os"
+	"runtime"
+
+	"checkpoint/internal/app"
+	"checkpoint/internal/express"
+	"checkpoint/internal/project"
+	"checkpoint/internal/safefile"
+	"checkpoint/internal/worktree"
+)
+
+// offerExpress lets a session whose hook has come the long way take the short cut from now on. A binary may
+// take it only once it has been seen here, so that a newer one still replaces this recorder.
+func (s *server) offerExpress(h header) {
+	route := express.RoutePath(h.Settings.Home, h.Settings.Session)
+	if runtime.GOOS != "linux" || !h.IsEvent() || route == "" {
+		return
+	}
+	s.binaries.Store(h.Build.Modified, true)
+	s.routes.Store(route, true)
+	if !s.isOwnRoute(route) && s.hasItsSocket() {
+		_ = safefile.Write(route, []byte(s.project.Dir), safefile.Atomic) // without it the long way still works
+	}
+}
+
+func (s *server) isOwnRoute(route string) bool {
+	dir, _ := os.ReadFile(route)
+	return string(dir) == s.project.Dir
+}
+
+func (s *server) withdrawRoutes() {
+	for route := range s.routes.Range {
+		if s.isOwnRoute(route.(string)) {
+			_ = os.Remove(route.(string)) // one that stays leads to no socket
+		}
+	}
+}
+
+// answerExpress returns the frame that answers a request by the short cut.
+func (s *server) answerExpress(content []byte) (frame []byte) {
+	frame = appendFrame(nil, frameDeclined, nil)
+	defer func() { _ = recover() }() // the hook then meets the fault itself, and knows how to report it
+	request, ok := express.Decode(string(content))
+	if _, seen := s.binaries.Load(request.Binary); !ok || !seen || s.stopping.Err() != nil {
+		return frame
+	}
+	s.busy.Add(1)
+	defer s.finished()
+	if output, handled := app.HandleExpress(context.Background(), direct{server: s}, request); handled {
+		return appendFrame(nil, express.FrameOutput, output)
+	}
+	return frame
+}
+
+// direct is the transport inside a recorder, which needs no socket to reach its own project.
+type direct struct {
+	Client
+	server *server
+}
+
+func (d direct) Send(ctx context.Context, p project.Project, request app.Request, progress worktree.Progress) ([]byte, error) {
+	s := d.server
+	if p.Dir != s.project.Dir {
+		return d.Client.Send(ctx, p, request, progress)
+	}
+	if !request.Lasting {
+		return s.host.Serve(ctx, request, progress)
+	}
+	type outcome struct {
+		reply []byte
+		err   error
+	}
+	done := make(chan outcome, 1)
+	s.requests.Go(func() {
+		reply, err := s.host.Serve(context.WithoutCancel(ctx), request, nil)
+		done <- outcome{reply, err}
+	})
+	select {
+	case o := <-done:
+		return o.reply, o.err
+	case <-ctx.Done():
+		return nil, ctx.Err()
+	}
+}
