@@ -27,7 +27,9 @@ func (db *DB) prepareFormat(migrations []string) error {
 			return err
 		}
 	}
-	if err := db.Script("PRAGMA synchronous = NORMAL; PRAGMA journal_size_limit = 4194304; PRAGMA temp_store = MEMORY"); err != nil {
+	// The commit that fills the log waits for a sync. A log of 2,000 pages makes that rarer than one hook in a hundred.
+	const settings = "PRAGMA synchronous = NORMAL; PRAGMA wal_autocheckpoint = 2000; PRAGMA journal_size_limit = 4194304; PRAGMA temp_store = MEMORY"
+	if err := db.Script(settings); err != nil {
 		return err
 	}
 	if version == len(migrations) {
