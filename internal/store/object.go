@@ -153,7 +153,37 @@ func (s *Store) stored(id ID) ([]byte, int, error) {
 }
 
 // Copy writes an object's content to w, holding one chunk at a time. No chunk is written before it is checked.
-func (s *Store) Copy(w io.Writer, id ID) error { return s.copy(w, id, maxDeltaChain+2) }
+func (s *Store) Copy(w io.Writer, id ID) error {
+	if content, ok := s.fetched.get(id); ok {
+		_, err := w.Write(content)
+		return err
+	}
+	return s.copy(w, id, maxDeltaChain+2)
+}
+
+// Fetch is [Store.Check] for an object that is about to be copied. A small one is kept at hand,
+// since each may cost the decoding of a whole frame.
+func (s *Store) Fetch(id ID) error {
+	var kept smallContent
+	err := s.copy(&kept, id, maxDeltaChain+2)
+	if err == nil && kept.size == len(kept.content) {
+		s.fetched.put(id, kept.content)
+	}
+	return err
+}
+
+// smallContent keeps what is written to it, up to the size of a chunk.
+type smallContent struct {
+	content []byte
+	size    int
+}
+
+func (c *smallContent) Write(data []byte) (int, error) {
+	if c.size += len(data); c.size <= maxChunk {
+		c.content = append(c.content, data...)
+	}
+	return len(data), nil
+}
 
 func (s *Store) copy(w io.Writer, id ID, depth int) error {
 	data, form, err := s.stored(id)
@@ -214,7 +244,7 @@ func (s *Store) Read(id ID) ([]byte, error) {
 }
 
 // Check reads an object and reports whether it is sound.
-func (s *Store) Check(id ID) error { return s.Copy(io.Discard, id) }
+func (s *Store) Check(id ID) error { return s.copy(io.Discard, id, maxDeltaChain+2) }
 
 // readCached is Read for trees, which are read again and again and are the bases of deltas.
 func (s *Store) readCached(id ID, depth int) ([]byte, error) {

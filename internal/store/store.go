@@ -44,8 +44,9 @@ type Store struct {
 	mu sync.Mutex // guards db
 	db *sqlite.DB
 
-	frames *cache[int64]
-	trees  *cache[ID]
+	frames  *cache[int64]
+	trees   *cache[ID]
+	fetched *cache[ID]
 }
 
 // Open opens or creates the store at path.
@@ -54,7 +55,7 @@ func Open(path string) (*Store, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Store{db: db, frames: newCache[int64](12 << 20), trees: newCache[ID](6 << 20)}, nil
+	return &Store{db: db, frames: newCache[int64](12 << 20), trees: newCache[ID](6 << 20), fetched: newCache[ID](16 << 20)}, nil
 }
 
 // Close closes the store.
@@ -115,10 +116,13 @@ func (s *Store) Scour() error {
 }
 
 // ReleaseFrames drops the file contents that are cached in memory, so that they are next read from the disk.
-func (s *Store) ReleaseFrames() { s.frames.clear() }
+func (s *Store) ReleaseFrames() {
+	s.frames.clear()
+	s.fetched.clear()
+}
 
 func (s *Store) release() {
-	s.frames.clear()
+	s.ReleaseFrames()
 	s.trees.clear()
 }
 

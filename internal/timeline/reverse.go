@@ -35,7 +35,7 @@ func (h *History) findDamaged(ctx context.Context, ids []store.ID) (map[store.ID
 	for part := range slices.Chunk(ids, len(ids)/min(runtime.GOMAXPROCS(0), 4)+1) {
 		group.Go(func() error {
 			for _, id := range part {
-				if err := h.Store.Check(id); errors.Is(err, store.ErrDamaged) {
+				if err := h.Store.Fetch(id); errors.Is(err, store.ErrDamaged) {
 					mu.Lock()
 					damaged[id] = true
 					mu.Unlock()

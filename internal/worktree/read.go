@@ -189,7 +189,8 @@ func (r *reader) each(count, run int, work func(*worker, int) error) error {
 	if count <= run {
 		return errors.Join(loop(), group.Wait())
 	}
-	for range min(runtime.GOMAXPROCS(0), mostWorkers) {
+	// One more than there are processors, because the one that commits waits for the disk.
+	for range min(runtime.GOMAXPROCS(0)+1, mostWorkers) {
 		group.Go(loop)
 	}
 	return group.Wait()
