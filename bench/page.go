@@ -43,7 +43,8 @@ func (p *project) firstScreen(newest int) time.Duration {
 	}()
 	base := strings.TrimSpace(must(bufio.NewReader(output).ReadString('\n')))
 	expect := func(route, want string) {
-		response := must(http.DefaultClient.Do(must(http.NewRequestWithContext(p.ctx, http.MethodGet, base+route, nil))))
+		response, err := http.DefaultClient.Do(must(http.NewRequestWithContext(p.ctx, http.MethodGet, base+route, nil)))
+		check(err)
 		defer response.Body.Close()
 		if body := string(must(io.ReadAll(response.Body))); response.StatusCode != http.StatusOK || !strings.Contains(body, want) {
 			failf("%s lacks %s: %.500s", route, want, body)

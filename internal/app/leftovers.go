@@ -45,6 +45,12 @@ func (a *App) filesOfOtherSessions(except []string) (paths []string) {
 			}
 		}
 	}
+	routes, _ := os.ReadDir(express.RoutesDir(a.Settings.Home))
+	for _, route := range routes {
+		if path := express.RoutePath(a.Settings.Home, route.Name()); path != "" && !slices.Contains(needed, path) {
+			paths = append(paths, path)
+		}
+	}
 	return paths
 }
 
@@ -60,13 +66,6 @@ func (a *App) abandonedFiles(age time.Duration) (paths []string) {
 		}
 		return nil
 	})
-	// A killed recorder leaves its routes too. A live one writes its own again.
-	routes, _ := os.ReadDir(express.RoutesDir(a.Settings.Home))
-	for _, route := range routes {
-		if path := express.RoutePath(a.Settings.Home, route.Name()); untouchedFor(path, age) {
-			paths = append(paths, path)
-		}
-	}
 	return paths
 }
 

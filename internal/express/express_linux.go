@@ -79,7 +79,7 @@ func readPayload() (payload, session, event string) {
 func mayBePaused(home, session string) bool {
 	var status syscall.Stat_t
 	for _, marker := range pauseMarkers(home, session) {
-		if syscall.Lstat(marker, &status) != syscall.ENOENT { //nolint:errorlint // a bare errno
+		if syscall.Lstat(marker, &status) != syscall.ENOENT {
 			return true
 		}
 	}
@@ -128,11 +128,11 @@ func exchange(socket int, content string) (output string, answered, late bool) {
 	var reply []byte
 	for {
 		n, err := syscall.Read(socket, frame)
-		if err == syscall.EINTR { //nolint:errorlint // a bare errno
+		if err == syscall.EINTR {
 			continue
 		}
 		if n <= 0 {
-			return "", false, err == syscall.EAGAIN //nolint:errorlint // a bare errno
+			return "", false, err == syscall.EAGAIN
 		}
 		if reply = append(reply, frame[:n]...); len(reply) >= headerSize &&
 			len(reply)-headerSize >= int(reply[1])<<24|int(reply[2])<<16|int(reply[3])<<8|int(reply[4]) {

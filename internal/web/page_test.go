@@ -147,7 +147,9 @@ func TestEverythingWorksByKeyboard(t *testing.T) {
 	b.press(kb.Enter)
 	b.see(".presence", "1 session live")
 	b.seeNo("dialog", "")
-	if held(); held() { // the first is refused, so that the agent reads the reconciliation
+	held() // the first reply's calls are refused, so that the agent reads the reconciliation
+	a.hook("PostToolBatch")
+	if held() {
 		t.Fatal("a call is held after resuming")
 	}
 
