@@ -103,7 +103,7 @@ func (w *walker) listFolder(n *node, at place, outer *scope) error {
 		}
 		var known *node
 		if len(old) > 0 && old[0].Name == entry.name {
-			known = old[0]
+			known, old = old[0], old[1:] // it may be another goroutine's from here on
 		}
 		update := func() {
 			var differs bool
