@@ -88,6 +88,7 @@ func homeEnv(home string) ([]string, error) {
 		"CHECKPOINT_GATEWAY_CONTRACT=",
 		"LANG=C.UTF-8",
 		"GIT_CONFIG_NOSYSTEM=1",
+		"GIT_CONFIG_PARAMETERS='maintenance.auto=false'", // it would go on changing a repository after git has returned
 		"GIT_AUTHOR_NAME=test", "GIT_AUTHOR_EMAIL=test@example.invalid",
 		"GIT_COMMITTER_NAME=test", "GIT_COMMITTER_EMAIL=test@example.invalid",
 	}, os.MkdirAll(home, 0o755)
