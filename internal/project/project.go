@@ -41,14 +41,22 @@ func FileName(label, key string) string {
 }
 
 func isBroad(settings config.Settings, dir string) bool {
-	return dir == filepath.Dir(dir) || settings.UserHome != "" && dir == Resolve(settings.UserHome)
+	return dir == filepath.Dir(dir) || dir == resolvedHome(settings)
+}
+
+// resolvedHome returns the person's home folder, or "" if it is not known.
+func resolvedHome(settings config.Settings) string {
+	if settings.UserHome == "" {
+		return ""
+	}
+	return Resolve(settings.UserHome)
 }
 
 // Find returns the project of a command run in dir, which may have been deleted: the git work tree around
 // it, else the nearest folder around it that has a history, else dir itself.
 func Find(settings config.Settings, dir string) (Project, error) {
 	dir = Resolve(dir)
-	home := Resolve(settings.UserHome)
+	home := resolvedHome(settings)
 	var recorded *Project
 	for up := dir; up != filepath.Dir(up) && up != home; up = filepath.Dir(up) {
 		candidate := At(settings, up)
@@ -74,11 +82,12 @@ func Find(settings config.Settings, dir string) (Project, error) {
 	return found, nil
 }
 
-// workTreeAround returns the git work tree around the resolved path dir, never the home folder or /.
+// workTreeAround returns the git work tree around the resolved path dir. Like [Find], it stops short of the home folder and /.
 func workTreeAround(settings config.Settings, dir string) (string, bool) {
-	for up := dir; up != filepath.Dir(up); up = filepath.Dir(up) {
+	home := resolvedHome(settings)
+	for up := dir; up != filepath.Dir(up) && up != home; up = filepath.Dir(up) {
 		if isWorkTree(up) {
-			return up, !isBroad(settings, up)
+			return up, true
 		}
 	}
 	return "", false
@@ -181,8 +190,12 @@ func (p Project) Register() error {
 	if err := safefile.Write(path, []byte(p.Root), safefile.Synced); err != nil {
 		return problem.New("cannot write to the state folder: %w", err).Hint("free some space or mend its permissions, or set CHECKPOINT_HOME")
 	}
-	// The folder may have been made by hand, with the usual open mode. If it is not ours to change, what is in it is still private.
-	_ = os.Chmod(filepath.Dir(filepath.Dir(p.Dir)), safefile.DirMode)
+	// The state folder may have been made by hand, with the usual open mode. One that is shared, as /tmp is,
+	// or not ours to change stays as it is: what we put in it is still private.
+	state := filepath.Dir(filepath.Dir(p.Dir))
+	if info, err := os.Stat(state); err == nil && info.Mode()&fs.ModeSticky == 0 {
+		_ = os.Chmod(state, safefile.DirMode)
+	}
 	return nil
 }
 
