@@ -69,7 +69,12 @@ func (b bundle) checkVacant() error {
 		}
 		return nil
 	}
-	entries, err := os.ReadDir(b.dir)
+	return checkEmpty(b.dir)
+}
+
+// checkEmpty fails if dir holds anything but what a killed write left.
+func checkEmpty(dir string) error {
+	entries, err := os.ReadDir(dir)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}

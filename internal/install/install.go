@@ -65,6 +65,10 @@ func (o Options) marketplaceDir() string { return filepath.Join(o.Settings.Home,
 // Setup installs or upgrades the binary and the plugin, and enables the plugin. Running sessions
 // find a whole binary at every moment, and a failed write leaves the earlier install as it was.
 func Setup(ctx context.Context, o Options) (Report, error) {
+	if err := checkMarketplaceIsOurs(o); err != nil {
+		return Report{}, problem.New("cannot install into %s: %w", o.marketplaceDir(), err).Hint(
+			"move that folder away, or set CHECKPOINT_HOME to another place")
+	}
 	claude, err := findClient(o)
 	if err != nil {
 		return Report{}, problem.New("%w", err).Hint(
@@ -103,6 +107,14 @@ func Setup(ctx context.Context, o Options) (Report, error) {
 	}
 	report.note(kept, before.otherHomeNote(o), homeNote(o), pathNote(o))
 	return report, nil
+}
+
+// checkMarketplaceIsOurs guards a folder that [Uninstall] deletes whole. Even a damaged receipt shows that it is ours.
+func checkMarketplaceIsOurs(o Options) error {
+	if _, err := os.Lstat(filepath.Join(o.marketplaceDir(), receiptName)); err == nil {
+		return nil
+	}
+	return checkEmpty(o.marketplaceDir())
 }
 
 // keepOtherProgram copies aside a script that lies where the binary goes, as the Python check plugin's helper does.

@@ -169,6 +169,24 @@ func TestWritePluginRefusesOtherPeoplesFiles(t *testing.T) {
 	}
 }
 
+// An uninstall deletes the marketplace folder, so it must have been ours from the start.
+func TestSetupRefusesAMarketplaceFolderThatIsNotOurs(t *testing.T) {
+	o := options(t, "PATH="+sandbox.Dir(t))
+	write(t, filepath.Join(o.marketplaceDir(), "catalogue.md"), "theirs")
+	before := contents(t, o.Settings.Home)
+	if _, err := Setup(t.Context(), o); err == nil || !strings.Contains(err.Error(), "catalogue.md") {
+		t.Errorf("setup gave %v", err)
+	}
+	if after := contents(t, o.Settings.Home); !maps.Equal(before, after) {
+		t.Errorf("the folder changed to %q", after)
+	}
+
+	write(t, filepath.Join(o.marketplaceDir(), receiptName), "{damaged")
+	if _, err := Setup(t.Context(), o); err == nil || !strings.Contains(err.Error(), "`claude` is not on PATH") {
+		t.Errorf("over a damaged install of ours, setup gave %v", err)
+	}
+}
+
 func TestWithoutClaudeNothingIsWritten(t *testing.T) {
 	o := options(t, "PATH="+sandbox.Dir(t))
 	_, err := Setup(t.Context(), o)
