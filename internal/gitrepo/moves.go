@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 	"unicode"
+
+	"checkpoint/internal/shell"
 )
 
 // maxMoves bounds how many refs are listed one by one. Stash entries always are: nothing else remembers a dropped one.
@@ -211,20 +213,7 @@ func printable(message string) string {
 	return strings.Join(strings.FieldsFunc(message, unicode.IsControl), " ")
 }
 
-func command(args ...string) string {
-	line := "git"
-	for _, arg := range args {
-		if arg == "" || strings.ContainsFunc(arg, needsQuotes) {
-			arg = "'" + strings.ReplaceAll(arg, "'", `'\''`) + "'"
-		}
-		line += " " + arg
-	}
-	return line
-}
-
-func needsQuotes(r rune) bool {
-	return r > unicode.MaxASCII || !unicode.IsLetter(r) && !unicode.IsDigit(r) && !strings.ContainsRune("/._-", r)
-}
+func command(args ...string) string { return "git " + shell.Quote(args...) }
 
 // EndsRepository reports whether the move is the loss of the whole repository.
 func (m Move) EndsRepository() bool {

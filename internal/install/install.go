@@ -22,6 +22,7 @@ import (
 	"checkpoint/internal/config"
 	"checkpoint/internal/problem"
 	"checkpoint/internal/safefile"
+	"checkpoint/internal/shell"
 	"checkpoint/plugin"
 )
 
@@ -182,7 +183,7 @@ func WritePlugin(dir string, o Options) (Report, error) {
 	if err := contents.write(); err != nil {
 		return Report{}, problem.New("cannot write the plugin to %s: %w", dir, err).Hint("free some space, or name another folder")
 	}
-	report.note("load it with: claude --plugin-dir "+shellWord(dir), homeNote(o))
+	report.note("load it with: claude --plugin-dir "+shell.Quote(dir), homeNote(o))
 	return report, nil
 }
 

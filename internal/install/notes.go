@@ -5,11 +5,9 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"strconv"
-
-	"mvdan.cc/sh/v3/syntax"
 
 	"checkpoint/internal/config"
+	"checkpoint/internal/shell"
 )
 
 // note adds the notes that are not empty.
@@ -32,7 +30,7 @@ func homeNote(o Options) string {
 		variable = "XDG_STATE_HOME"
 	}
 	return fmt.Sprintf("set %s=%s wherever you start Claude Code; without it, sessions are recorded in %s instead",
-		variable, shellWord(o.Env.Get(variable)), usual.Home)
+		variable, shell.Quote(o.Env.Get(variable)), usual.Home)
 }
 
 // pathNote says how to make `checkpoint` mean the installed binary, unless it already does.
@@ -40,7 +38,7 @@ func pathNote(o Options) string {
 	found := findProgram(pathDirs(o.Env), "checkpoint")
 	switch {
 	case found == "":
-		return fmt.Sprintf("to run `checkpoint` by name, add this to your shell's profile: export PATH=%s:\"$PATH\"", shellWord(o.Settings.Home))
+		return fmt.Sprintf("to run `checkpoint` by name, add this to your shell's profile: export PATH=%s:\"$PATH\"", shell.Quote(o.Settings.Home))
 	case !sameContents(found, o.binaryPath()):
 		return fmt.Sprintf("`checkpoint` on your PATH is another build (%s); replace it with a link to %s", found, o.binaryPath())
 	}
@@ -62,13 +60,4 @@ func sameContents(a, b string) bool {
 	first, errA := os.ReadFile(a)
 	second, errB := os.ReadFile(b)
 	return errA == nil && errB == nil && bytes.Equal(first, second)
-}
-
-// shellWord quotes text for a command that the person will paste.
-func shellWord(text string) string {
-	word, err := syntax.Quote(text, syntax.LangBash)
-	if err != nil {
-		return strconv.Quote(text)
-	}
-	return word
 }

@@ -9,7 +9,6 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 	"time"
 	"unicode"
@@ -20,6 +19,7 @@ import (
 	"checkpoint/internal/problem"
 	"checkpoint/internal/safefile"
 	"checkpoint/internal/scrub"
+	"checkpoint/internal/shell"
 )
 
 const (
@@ -181,24 +181,10 @@ func (s *Spec) record() record {
 	return record{Version: formatVersion, Job: Job{
 		ID:   idPrefix + strings.ToLower(rand.Text()[:12]),
 		Name: s.Name, Task: s.Task, Session: s.Session, Project: s.Project, Call: s.Call,
-		Command:  scrub.Head(cmp.Or(s.Command, quoted(s.Argv)), maxCommandChars),
+		Command:  scrub.Head(cmp.Or(s.Command, shell.Quote(s.Argv...)), maxCommandChars),
 		Dir:      s.Dir,
 		RedoHint: scrub.Head(s.RedoHint, maxRemarkChars),
 		Policies: s.Policies,
 		State:    Starting, MayRun: true, Started: now(),
 	}}
-}
-
-// quoted writes argv as a shell would read it.
-func quoted(argv []string) string {
-	special := func(r rune) bool {
-		return !unicode.IsLetter(r) && !unicode.IsDigit(r) && !strings.ContainsRune("_-+=/.,:@%", r)
-	}
-	words := slices.Clone(argv)
-	for i, word := range words {
-		if word == "" || strings.ContainsFunc(word, special) {
-			words[i] = "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
-		}
-	}
-	return strings.Join(words, " ")
 }

@@ -205,17 +205,6 @@ func (a *analyzer) addCheck(kind string) {
 	}
 }
 
-// quoteAll joins arguments as a person would type them.
-func quoteAll(args []string) string {
-	quoted := slices.Clone(args)
-	for i, arg := range args {
-		if arg == "" || strings.ContainsAny(arg, " \t\n\"'\\$`*?[]{}()<>|&;#~") {
-			quoted[i] = "'" + strings.ReplaceAll(arg, "'", `'\''`) + "'"
-		}
-	}
-	return strings.Join(quoted, " ")
-}
-
 // leadingName returns the variable name that text starts with, or "".
 func leadingName(text string) string {
 	for i, c := range text {

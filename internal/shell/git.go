@@ -75,7 +75,7 @@ func cloneFolder(operands []string) string {
 
 func gitPush(c *call, o options) {
 	if !o.has("-n --dry-run") {
-		remote := quoteAll([]string{cmp.Or(o.operand(0), "origin")})
+		remote := Quote(cmp.Or(o.operand(0), "origin"))
 		c.effect(Effect{Kind: "push", HowToCheck: "compare `git ls-remote " + remote + "` with the local refs"})
 	}
 }

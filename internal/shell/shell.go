@@ -123,7 +123,7 @@ func Analyze(command string, in Context) Analysis {
 // AnalyzeArgv predicts what a program does when it is started with these arguments and no shell.
 func AnalyzeArgv(argv []string, in Context) Analysis {
 	return analyze(in, func(a *analyzer, start *state) {
-		launcher := call{analyzer: a, state: start, streams: streams{in: unknown}, text: quoteAll(argv)}
+		launcher := call{analyzer: a, state: start, streams: streams{in: unknown}, text: Quote(argv...)}
 		launcher.exec(argv)
 	})
 }

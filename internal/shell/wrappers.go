@@ -40,7 +40,7 @@ func env(c *call) {
 	}
 	c.chdir(o.value("-C --chdir"))
 	if line := o.value("-S --split-string"); line != "" {
-		c.shellText(line+" "+quoteAll(o.operands), nil)
+		c.shellText(line+" "+Quote(o.operands...), nil)
 	} else {
 		c.exec(c.withEnvironment(o.operands))
 	}
@@ -148,7 +148,7 @@ func parallel(c *call) {
 		line += " {}"
 	}
 	for _, item := range items {
-		c.execEach([]string{"sh", "-c", line}, "{}", []string{quoteAll([]string{item})})
+		c.execEach([]string{"sh", "-c", line}, "{}", []string{Quote(item)})
 	}
 }
 
