@@ -13,6 +13,7 @@ import (
 
 	"checkpoint/internal/claude"
 	"checkpoint/internal/problem"
+	"checkpoint/internal/project"
 )
 
 // Run takes every measurement. Bad input is counted in [Trouble] and never stops it:
@@ -77,7 +78,7 @@ func (s *survey) narrow() error {
 		}
 		s.sessions = slices.DeleteFunc(s.sessions, func(session *session) bool {
 			dir := session.launchDir()
-			return !filepath.IsAbs(dir) || !within(s.Project, s.resolveDir(dir))
+			return !filepath.IsAbs(dir) || !project.Contains(s.Project, s.resolveDir(dir))
 		})
 		if len(s.sessions) == 0 {
 			s.note("no session started in %s", s.Project)

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"checkpoint/internal/claude"
+	"checkpoint/internal/project"
 )
 
 // PathHistory is what file-history holds of one path.
@@ -109,7 +110,7 @@ func PartialStates(ctx context.Context, options Options, root string) (*ProjectH
 		return nil, err
 	}
 	history := &ProjectHistory{Root: s.resolveDir(root)}
-	versions, err := s.versions(ctx, func(path string) bool { return path != history.Root && within(history.Root, path) })
+	versions, err := s.versions(ctx, func(path string) bool { return path != history.Root && project.Contains(history.Root, path) })
 	if err != nil {
 		return nil, err
 	}

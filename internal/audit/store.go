@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"checkpoint/internal/claude"
+	"checkpoint/internal/project"
 )
 
 // survey is one reading of a config folder.
@@ -131,8 +132,8 @@ func (s *survey) listSessions(subagents bool) {
 			found.touched = info.ModTime()
 		}
 	}
-	for _, project := range s.list(s.ProjectsDir) {
-		dir := filepath.Join(s.ProjectsDir, project.Name())
+	for _, listed := range s.list(s.ProjectsDir) {
+		dir := filepath.Join(s.ProjectsDir, listed.Name())
 		if info, err := os.Stat(dir); err != nil || !info.IsDir() {
 			continue
 		}
@@ -182,10 +183,5 @@ func (s *survey) resolve(path string) string {
 }
 
 func (s *survey) isTemporary(path string) bool {
-	return slices.ContainsFunc(s.TempDirs, func(dir string) bool { return within(s.resolveDir(dir), path) })
-}
-
-func within(dir, path string) bool {
-	relative, err := filepath.Rel(dir, path)
-	return err == nil && filepath.IsLocal(relative)
+	return slices.ContainsFunc(s.TempDirs, func(dir string) bool { return project.Contains(s.resolveDir(dir), path) })
 }

@@ -37,11 +37,6 @@ func TranscriptDir(projectsDir, cwd string) string {
 	return filepath.Join(projectsDir, string(name))
 }
 
-// TranscriptPath returns where a session started in cwd keeps its transcript. Prefer the path in a hook's event.
-func TranscriptPath(projectsDir, cwd, session string) string {
-	return filepath.Join(TranscriptDir(projectsDir, cwd), session+TranscriptSuffix)
-}
-
 // FindTranscript returns a session's transcript, whichever folder it started in. If the session was moved
 // and left a file behind, the newest counts. The error wraps [fs.ErrNotExist] when there is none.
 func FindTranscript(projectsDir, session string) (string, error) {

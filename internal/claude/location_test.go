@@ -72,7 +72,7 @@ func TestLiveSessionsPassOverStaleFiles(t *testing.T) {
 		}
 	}
 	live := claude.LiveSessions(dir)
-	if len(live) != 1 || live[0].Session != "live" || !live[0].Busy || live[0].Cwd != "/shop" || live[0].Process.PID != os.Getpid() {
+	if len(live) != 1 || live[0].Session != "live" || live[0].Idle || live[0].Cwd != "/shop" || live[0].Process.PID != os.Getpid() {
 		t.Errorf("got %+v", live)
 	}
 }

@@ -9,7 +9,6 @@ import (
 const (
 	UserRecord        = "user"
 	AssistantRecord   = "assistant"
-	AttachmentRecord  = "attachment"
 	CallStartedRecord = "call-started"
 	SnapshotRecord    = "file-history-snapshot"
 	DeltaRecord       = "file-history-delta"

@@ -14,8 +14,7 @@ import (
 type LiveSession struct {
 	Session string
 	Cwd     string
-	Busy    bool
-	Idle    bool // waiting for a prompt; under a dialog it is neither
+	Idle    bool // waiting for a prompt: neither at work nor showing a dialog
 	Process proc.ID
 }
 
@@ -53,7 +52,7 @@ func LiveSessions(claudeDir string) []LiveSession {
 		if file.StartedAt != 0 && process.Began.After(time.UnixMilli(file.StartedAt).Add(clockSlack)) {
 			continue
 		}
-		found = append(found, started{LiveSession{file.Session, file.Cwd, file.Status == "busy", file.Status == "idle", process.ID}, process.Began})
+		found = append(found, started{LiveSession{file.Session, file.Cwd, file.Status == "idle", process.ID}, process.Began})
 	}
 	slices.SortStableFunc(found, func(a, b started) int { return a.began.Compare(b.began) })
 	sessions := make([]LiveSession, len(found))

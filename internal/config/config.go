@@ -2,6 +2,7 @@
 package config
 
 import (
+	"cmp"
 	"os"
 	"path/filepath"
 	"strings"
@@ -55,7 +56,7 @@ type Settings struct {
 // Load reads the settings. A bad value keeps its default and is listed in Invalid.
 // It fails only when there is nowhere to keep state.
 func Load(env Env) (Settings, error) {
-	userHome := firstOf(env.Get("HOME"), env.Get("USERPROFILE"))
+	userHome := cmp.Or(env.Get("HOME"), env.Get("USERPROFILE"))
 	under := func(dir string, parts ...string) string {
 		if dir == "" {
 			return ""
@@ -71,17 +72,17 @@ func Load(env Env) (Settings, error) {
 
 	s := Settings{
 		UserHome:   userHome,
-		Home:       firstOf(path("CHECKPOINT_HOME"), under(path("XDG_STATE_HOME"), "checkpoint"), under(userHome, ".local", "state", "checkpoint")),
-		UserConfig: firstOf(path("XDG_CONFIG_HOME"), under(userHome, ".config")),
-		TempDir:    firstOf(path("TMPDIR"), os.TempDir()),
-		ClaudeDir:  firstOf(path("CLAUDE_CONFIG_DIR"), under(userHome, ".claude")),
-		Session:    firstOf(env.Get("CLAUDE_SESSION_ID"), env.Get("CLAUDE_CODE_SESSION_ID")),
+		Home:       cmp.Or(path("CHECKPOINT_HOME"), under(path("XDG_STATE_HOME"), "checkpoint"), under(userHome, ".local", "state", "checkpoint")),
+		UserConfig: cmp.Or(path("XDG_CONFIG_HOME"), under(userHome, ".config")),
+		TempDir:    cmp.Or(path("TMPDIR"), os.TempDir()),
+		ClaudeDir:  cmp.Or(path("CLAUDE_CONFIG_DIR"), under(userHome, ".claude")),
+		Session:    cmp.Or(env.Get("CLAUDE_SESSION_ID"), env.Get("CLAUDE_CODE_SESSION_ID")),
 	}
 	if s.Home == "" {
 		return s, problem.New("there is nowhere to keep the history: HOME is not set").Hint("set HOME or CHECKPOINT_HOME")
 	}
-	s.ProjectsDir = firstOf(path("CLAUDE_PROJECTS_DIR"), under(s.ClaudeDir, "projects"))
-	s.Conversations = firstOf(path("CLAUDE_CHECKPOINTS_DIR"), under(s.Home, "conversations"))
+	s.ProjectsDir = cmp.Or(path("CLAUDE_PROJECTS_DIR"), under(s.ClaudeDir, "projects"))
+	s.Conversations = cmp.Or(path("CLAUDE_CHECKPOINTS_DIR"), under(s.Home, "conversations"))
 	s.GatewayContract = under(userHome, ".config", "gateway", "run", "contract.json")
 	if _, set := env.Lookup("CHECKPOINT_GATEWAY_CONTRACT"); set {
 		s.GatewayContract = path("CHECKPOINT_GATEWAY_CONTRACT")
@@ -118,13 +119,4 @@ func absolute(path, userHome string) string {
 		return abs
 	}
 	return path
-}
-
-func firstOf(values ...string) string {
-	for _, value := range values {
-		if value != "" {
-			return value
-		}
-	}
-	return ""
 }

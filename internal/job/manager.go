@@ -43,7 +43,10 @@ func NewManager(settings config.Settings) *Manager {
 	}
 }
 
-func (m *Manager) folder(id string) folder { return folder(filepath.Join(m.dir, id)) }
+// Folder returns where a job's record and log are.
+func (m *Manager) Folder(id string) string { return filepath.Join(m.dir, id) }
+
+func (m *Manager) folder(id string) folder { return folder(m.Folder(id)) }
 
 // records returns the matching jobs, oldest first: ours as they are now, the gateway's as last seen.
 func (m *Manager) records(filter Filter) ([]record, error) {

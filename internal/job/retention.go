@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"checkpoint/internal/problem"
+	"checkpoint/internal/project"
 )
 
 const (
@@ -59,10 +60,9 @@ func (m *Manager) Remove(filter Filter, dryRun bool) (Removal, error) {
 func (m *Manager) remove(records []record, dryRun bool) (removal Removal, failures error) {
 	removal.Removed, removal.Kept = []Job{}, []Job{}
 	for _, r := range records {
-		f := m.folder(r.ID)
-		size := f.size()
+		size := m.Size(r.ID)
 		if !dryRun {
-			if err := f.remove(r.Project); err != nil {
+			if err := m.folder(r.ID).remove(r.Project); err != nil {
 				failures = errors.Join(failures, fmt.Errorf("cannot remove job %s: %w", r.ID, err))
 				continue
 			}
@@ -72,15 +72,8 @@ func (m *Manager) remove(records []record, dryRun bool) (removal Removal, failur
 	return removal, failures
 }
 
-func (f folder) size() (bytes int64) {
-	entries, _ := os.ReadDir(string(f))
-	for _, entry := range entries {
-		if info, err := entry.Info(); err == nil {
-			bytes += info.Size()
-		}
-	}
-	return bytes
-}
+// Size returns the bytes that a job's record and log take.
+func (m *Manager) Size(id string) int64 { return project.DiskUse(m.Folder(id)) }
 
 // sweep removes what interrupted starts and removals left, and the marks of ends that nobody asks about any more.
 func (m *Manager) sweep(now, expiry time.Time) {
@@ -94,9 +87,9 @@ func (m *Manager) sweep(now, expiry time.Time) {
 			_ = os.RemoveAll(string(m.folder(entry.Name())))
 		}
 	}
-	projects, _ := os.ReadDir(filepath.Join(m.dir, activityDir))
-	for _, project := range projects {
-		activity(filepath.Join(m.dir, activityDir, project.Name())).dropEndsBefore(expiry)
+	activities, _ := os.ReadDir(filepath.Join(m.dir, activityDir))
+	for _, entry := range activities {
+		activity(filepath.Join(m.dir, activityDir, entry.Name())).dropEndsBefore(expiry)
 	}
 }
 

@@ -11,7 +11,6 @@ import (
 	"testing"
 	"time"
 
-	"checkpoint/internal/claude"
 	"checkpoint/internal/claude/claudetest"
 	"checkpoint/internal/sandbox"
 	"checkpoint/internal/sqlite"
@@ -47,7 +46,7 @@ func (c *talk) say(prompt string) {
 func (c *talk) forkIn(r reply) (session, transcript string, handoff reply) {
 	c.Helper()
 	session = regexp.MustCompile(`claude --resume (\S+)`).FindStringSubmatch(r.text)[1]
-	data, err := os.ReadFile(claude.TranscriptPath(c.projects, c.root, session))
+	data, err := os.ReadFile(claudetest.TranscriptPath(c.projects, c.root, session))
 	c.must(err)
 	lines := strings.Split(strings.TrimSpace(string(data)), "\n")
 	var last struct{ Message struct{ Content string } }

@@ -63,7 +63,6 @@ func entryOf(row *unix.KinfoProc) entry {
 	}
 }
 
-// arguments reads a count, the program's path, padding, and then that many strings before the environment.
 func arguments(pid int) []string {
 	args, _ := startedWith(pid)
 	return args
@@ -74,6 +73,7 @@ func environment(pid int) []string {
 	return env
 }
 
+// startedWith reads a count, the program's path, padding, and then that many strings before the environment.
 func startedWith(pid int) (args, env []string) {
 	data, err := unix.SysctlRaw("kern.procargs2", pid)
 	if err != nil || len(data) < 4 {

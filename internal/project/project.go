@@ -8,6 +8,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"checkpoint/internal/config"
@@ -25,8 +26,10 @@ type Project struct {
 
 // At returns the project whose root is the resolved path root.
 func At(settings config.Settings, root string) Project {
-	return Project{Root: root, Dir: filepath.Join(settings.Home, "projects", FileName(filepath.Base(root), root)), Broad: isBroad(settings, root)}
+	return Project{Root: root, Dir: filepath.Join(projectsDir(settings), FileName(filepath.Base(root), root)), Broad: isBroad(settings, root)}
 }
+
+func projectsDir(settings config.Settings) string { return filepath.Join(settings.Home, "projects") }
 
 // FileName returns a safe, recognisable file name that is unique to key.
 func FileName(label, key string) string {
@@ -38,6 +41,12 @@ func FileName(label, key string) string {
 	}, label)
 	sum := sha256.Sum256([]byte(key))
 	return strings.TrimLeft(label[:min(len(label), 16)]+"-", "-") + hex.EncodeToString(sum[:8])
+}
+
+// IsFileName reports whether [FileName] could have made name.
+func IsFileName(name string) bool {
+	digits := name[strings.LastIndexByte(name, '-')+1:]
+	return len(digits) == 16 && strings.Trim(digits, "0123456789abcdef") == ""
 }
 
 func isBroad(settings config.Settings, dir string) bool {
@@ -201,7 +210,7 @@ func (p Project) Register() error {
 
 // All returns every project that has a place in the state folder.
 func All(settings config.Settings) ([]Project, error) {
-	dir := filepath.Join(settings.Home, "projects")
+	dir := projectsDir(settings)
 	entries, err := os.ReadDir(dir)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return nil, err
@@ -214,6 +223,20 @@ func All(settings config.Settings) ([]Project, error) {
 		}
 	}
 	return all, nil
+}
+
+// Places returns the place of every project in the state folder. One that no longer says whose it is has no Root.
+func Places(settings config.Settings) ([]Project, error) {
+	places, err := All(settings)
+	dir := projectsDir(settings)
+	entries, _ := os.ReadDir(dir) // All reports the fault
+	for _, entry := range entries {
+		path := filepath.Join(dir, entry.Name())
+		if entry.IsDir() && IsFileName(entry.Name()) && !slices.ContainsFunc(places, func(p Project) bool { return p.Dir == path }) {
+			places = append(places, Project{Dir: path})
+		}
+	}
+	return places, err
 }
 
 // DiskUse returns the bytes of the files in and below dir.

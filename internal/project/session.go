@@ -38,14 +38,14 @@ func Follow(settings config.Settings, session, cwd, launchDir string) (now, befo
 	}
 	if session != "" && (!known || now != before) {
 		// If this fails, the next event works the project out again, and the store's failure is what gets reported.
-		_ = safefile.Write(sessionPath(settings, session), []byte(now.Root), safefile.Atomic)
+		_ = safefile.Write(SessionNote(settings, session), []byte(now.Root), safefile.Atomic)
 	}
 	return now, before
 }
 
 // OfSession returns the project that a session was last in.
 func OfSession(settings config.Settings, session string) (Project, bool) {
-	root, err := os.ReadFile(sessionPath(settings, session))
+	root, err := os.ReadFile(SessionNote(settings, session))
 	if session == "" || err != nil || !filepath.IsAbs(string(root)) {
 		return Project{}, false
 	}
@@ -67,6 +67,18 @@ func sessionsDir(settings config.Settings) string {
 	return filepath.Join(settings.Home, "session-projects")
 }
 
-func sessionPath(settings config.Settings, session string) string {
+// SessionNotes returns all such files.
+func SessionNotes(settings config.Settings) (paths []string) {
+	entries, _ := os.ReadDir(sessionsDir(settings))
+	for _, entry := range entries {
+		if IsFileName(entry.Name()) {
+			paths = append(paths, filepath.Join(sessionsDir(settings), entry.Name()))
+		}
+	}
+	return paths
+}
+
+// SessionNote returns the file that says which project a session is in.
+func SessionNote(settings config.Settings, session string) string {
 	return filepath.Join(sessionsDir(settings), FileName(session, session))
 }

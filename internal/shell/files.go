@@ -15,12 +15,10 @@ func rm(c *call) {
 	}
 }
 
-// removes is a program that deletes its operands.
-func removes(valued string) handler {
-	return func(c *call) {
-		for _, operand := range parseOptions(c.args, valued).operands {
-			c.replace(operand, Delete)
-		}
+// remove is a program that deletes its operands, folders too.
+func remove(c *call) {
+	for _, operand := range parseOptions(c.args, "").operands {
+		c.replace(operand, Delete)
 	}
 }
 

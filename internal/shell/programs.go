@@ -107,7 +107,7 @@ func table() []program {
 
 		// Programs that change files.
 		{"rm grm", rm},
-		{"unlink trash trash-put rimraf", removes("")},
+		{"unlink trash trash-put rimraf", remove},
 		{"rmdir", rmdir},
 		{"shred", shred},
 		{"mkdir", mkdir},

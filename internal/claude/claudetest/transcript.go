@@ -40,9 +40,14 @@ func ID(parts ...any) string {
 	return fmt.Sprintf("%x-%x-%x-%x-%x", id[:4], id[4:6], id[6:8], id[8:10], id[10:16])
 }
 
+// TranscriptPath returns where the client keeps the transcript of a session started in cwd.
+func TranscriptPath(projectsDir, cwd, session string) string {
+	return filepath.Join(claude.TranscriptDir(projectsDir, cwd), session+claude.TranscriptSuffix)
+}
+
 // NewTranscript starts the transcript of a session in cwd, where the client would put it.
 func NewTranscript(projectsDir, cwd, session string) *Transcript {
-	return create(claude.TranscriptPath(projectsDir, cwd, session), cwd, session)
+	return create(TranscriptPath(projectsDir, cwd, session), cwd, session)
 }
 
 func create(path, cwd, session string) *Transcript {

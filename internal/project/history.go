@@ -8,45 +8,8 @@ import (
 	"slices"
 	"strings"
 
-	"checkpoint/internal/config"
 	"checkpoint/internal/safefile"
 )
-
-// SessionNote returns the file that says which project a session is in.
-func SessionNote(settings config.Settings, session string) string {
-	return sessionPath(settings, session)
-}
-
-// SessionNotes returns all such files.
-func SessionNotes(settings config.Settings) (paths []string) {
-	entries, _ := os.ReadDir(sessionsDir(settings))
-	for _, entry := range entries {
-		if IsFileName(entry.Name()) {
-			paths = append(paths, filepath.Join(sessionsDir(settings), entry.Name()))
-		}
-	}
-	return paths
-}
-
-// IsFileName reports whether [FileName] could have made name.
-func IsFileName(name string) bool {
-	digits := name[strings.LastIndexByte(name, '-')+1:]
-	return len(digits) == 16 && strings.Trim(digits, "0123456789abcdef") == ""
-}
-
-// Places returns the place of every project in the state folder. One that no longer says whose it is has no Root.
-func Places(settings config.Settings) ([]Project, error) {
-	places, err := All(settings)
-	dir := filepath.Join(settings.Home, "projects")
-	entries, _ := os.ReadDir(dir) // All reports the fault
-	for _, entry := range entries {
-		path := filepath.Join(dir, entry.Name())
-		if entry.IsDir() && IsFileName(entry.Name()) && !slices.ContainsFunc(places, func(p Project) bool { return p.Dir == path }) {
-			places = append(places, Project{Dir: path})
-		}
-	}
-	return places, err
-}
 
 // HistoryFiles returns the files and folders that hold the project's history.
 func (p Project) HistoryFiles() (paths []string) {
