@@ -4,6 +4,8 @@ package main
 import (
 	"os"
 
+	"golang.org/x/term"
+
 	"checkpoint/internal/cli"
 	"checkpoint/internal/express"
 	"checkpoint/internal/hook"
@@ -14,7 +16,7 @@ import (
 func main() {
 	// The hook starts twice for each tool call, so it does not wait for the command tree to be built.
 	switch args := os.Args[1:]; {
-	case len(args) == 1 && args[0] == "hook":
+	case len(args) == 1 && args[0] == "hook" && !term.IsTerminal(int(os.Stdin.Fd())):
 		hook.Run(express.Stdin(), os.Stdout, os.Stderr, os.Environ(), cli.Slash)
 	case len(args) == 2 && args[0] == recorder.ServeCommand:
 		if recorder.Serve(os.Environ(), args[1]) != nil {

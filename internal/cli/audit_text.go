@@ -57,9 +57,12 @@ func auditShare(part, whole int) string {
 	return fmt.Sprintf("%s of %s (%.0f%%)", auditNumber(part), auditNumber(whole), 100*float64(part)/float64(whole))
 }
 
-// auditBar draws a count against the largest of its kind. Only zero draws nothing.
-func auditBar(count, largest int) string {
-	const cells = 24
+// bar draws a count against the largest of its kind. Only zero draws nothing.
+func (t auditText) bar(count, largest int) string {
+	cells := 24
+	if t.columns > 0 && t.columns < 80 {
+		cells = 12
+	}
 	if count == 0 {
 		return ""
 	}
@@ -96,7 +99,7 @@ func (t auditText) sayAll() {
 	case t.Project != "":
 		scope += " in " + t.shortPath(t.Project)
 	}
-	t.say("%s in %s: %s, %s of transcripts\n", t.colour.Bold("Claude Code's file-history"), t.shortPath(t.ClaudeDir), scope, terminal.Bytes(t.TranscriptBytes))
+	t.sayProse("%s in %s: %s, %s of transcripts\n", t.colour.Bold("Claude Code's file-history"), t.shortPath(t.ClaudeDir), scope, terminal.Bytes(t.TranscriptBytes))
 	if t.TranscriptBytes > 0 || t.Backups > 0 {
 		t.sayStore()
 		t.sayCoverage()
@@ -145,7 +148,7 @@ func (t auditText) sayStore() {
 }
 
 func (t auditText) barRow(label string, count, largest int, paint func(string) string, note string) []string {
-	return []string{fmt.Sprintf("%-11s %7s", label, auditNumber(count)), strings.TrimSpace(paint(auditBar(count, largest)) + " " + note)}
+	return []string{fmt.Sprintf("%-11s %7s", label, auditNumber(count)), strings.TrimSpace(paint(t.bar(count, largest)) + " " + note)}
 }
 
 func (t auditText) sayCoverage() {

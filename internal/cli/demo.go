@@ -111,7 +111,7 @@ func (d *demo) play() {
 	}
 	d.narrate("The tests and .env are back byte for byte. The README and your own line were kept.")
 	if d.err == nil {
-		d.say("Each hook took about %.0f ms. To record Claude Code like this: %s", d.medianHook(), d.colour.Cyan("checkpoint setup"))
+		d.say("Each hook took about %.0f ms.\nTo record Claude Code like this: %s", d.medianHook(), d.colour.Cyan("checkpoint setup"))
 	}
 }
 
@@ -131,7 +131,7 @@ func (d *demo) narrate(text string) {
 		}
 		d.say("")
 	}
-	d.say("%s", d.colour.Bold(text))
+	d.sayProse("%s", d.colour.Bold(text))
 }
 
 func (d *demo) write(name, content string) {

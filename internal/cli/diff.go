@@ -37,6 +37,9 @@ func (c *invocation) diffCommand() *cobra.Command {
 			if stat || c.json {
 				return c.reportStats(h, diffs, !stat)
 			}
+			if len(diffs) == 0 && c.columns > 0 {
+				c.say("Nothing changed.")
+			}
 			patch := c.patchWriter()
 			defer patch.Close()
 			for _, diff := range diffs {

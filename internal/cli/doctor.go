@@ -43,5 +43,5 @@ func (c *invocation) sayDiagnosis(d app.Diagnosis) {
 			rows = append(rows, []string{"", "", c.colour.Cyan("→ " + terminal.Escape(finding.Next))})
 		}
 	}
-	c.sayTable(rows)
+	c.sayTable("", rows)
 }

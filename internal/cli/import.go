@@ -54,10 +54,10 @@ func (c *invocation) sayImportedTask(t app.ImportedTask) {
 	var newest string
 	for _, imported := range t.Checkpoints {
 		if newest = cmp.Or(imported.Name, imported.ID); !imported.Known {
-			rows = append(rows, []string{c.colour.Cyan(imported.ID), terminal.Escape(imported.Name), terminal.Count(imported.Files, "file"), c.fit(terminal.Escape(imported.Description), 50)})
+			rows = append(rows, []string{c.colour.Cyan(imported.ID), terminal.Escape(imported.Name), terminal.Count(imported.Files, "file"), terminal.Escape(imported.Description)})
 		}
 	}
-	terminal.Table(c.out, "  ", rows)
+	c.sayBriefTable("  ", rows)
 	if t.Conversation != "" {
 		c.say("Its conversation is in %s.", terminal.Escape(t.Conversation))
 	}

@@ -53,10 +53,10 @@ func (c *invocation) sayCheckpoints(checkpoints []timeline.Checkpoint) {
 		}
 		rows = append(rows, []string{
 			cmp.Or(name, c.colour.Dim("(unnamed)")), c.colour.Cyan(cp.ID), terminal.Ago(cp.Time), terminal.Count(cp.Files, "file"), kind,
-			c.fit(terminal.Escape(cp.Description), 0),
+			terminal.Clip(terminal.Escape(cp.Description), pipedColumns),
 		})
 	}
-	c.sayTable(rows)
+	c.sayTable("", rows)
 	if folded > 0 {
 		c.say("%s not shown: %s lists a file's, and --json all.", terminal.Count(folded, "imported checkpoint"), c.colour.Cyan("checkpoint log PATH"))
 	}

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"bufio"
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -75,14 +76,13 @@ func (c *invocation) warn(text string) {
 	fmt.Fprintln(c.Stderr, c.errColour.Yellow("warning:"), terminal.Escape(text))
 }
 
+// pipedColumns is the line to which text is shortened when there is no terminal.
+const pipedColumns = 160
+
 // fit shortens uncoloured text to what is left of the terminal's line after some columns.
 func (c *invocation) fit(text string, used int) string {
-	const pipedColumns, fewest = 160, 24
-	columns := c.columns
-	if columns == 0 {
-		columns = pipedColumns
-	}
-	return terminal.Clip(text, max(columns-used, fewest))
+	const fewest = 24
+	return terminal.Clip(text, max(cmp.Or(c.columns, pipedColumns)-used, fewest))
 }
 
 // wrap breaks text into lines that fit the terminal after some columns. In a pipe it stays one line.
@@ -94,21 +94,27 @@ func (c *invocation) wrap(text string, used int) []string {
 	return terminal.Wrap(text, c.columns-used)
 }
 
-// sayTable writes rows of equal length whose last cells are prose, which wraps within its column.
-func (c *invocation) sayTable(rows [][]string) {
-	var wrapped [][]string
-	used := terminal.LastColumn(rows)
-	for _, row := range rows {
-		last := len(row) - 1
-		for i, line := range c.wrap(row[last], used) {
-			cells := make([]string, len(row))
-			if i == 0 {
-				copy(cells, row)
-			}
-			cells[last], wrapped = line, append(wrapped, cells)
-		}
+// sayTable writes rows of equal length whose last cells are prose, which wraps on a terminal.
+func (c *invocation) sayTable(indent string, rows [][]string) {
+	if c.columns == 0 {
+		terminal.Table(c.out, indent, rows)
+		return
 	}
-	terminal.Table(c.out, "", wrapped)
+	terminal.FitTable(c.out, indent, rows, c.columns)
+}
+
+// sayBriefTable is sayTable with the prose shortened to one line.
+func (c *invocation) sayBriefTable(indent string, rows [][]string) {
+	room, _ := terminal.ProseRoom(indent, rows, cmp.Or(c.columns, pipedColumns))
+	for _, row := range rows {
+		row[len(row)-1] = terminal.Clip(row[len(row)-1], room)
+	}
+	c.sayTable(indent, rows)
+}
+
+// sayProse writes a line that wraps on a terminal.
+func (c *invocation) sayProse(format string, args ...any) {
+	c.say("%s", strings.Join(c.wrap(fmt.Sprintf(format, args...), 0), "\n"))
 }
 
 // confirm asks before something that cannot be taken back. Off a terminal it refuses instead.

@@ -16,7 +16,13 @@ func (c *invocation) hookCommand() *cobra.Command {
 		Long:  "Handle one Claude Code hook event from standard input. The plugin runs this. It always exits 0.",
 		// Wrong usage would exit 2, which denies the agent's call.
 		FParseErrWhitelist: cobra.FParseErrWhitelist{UnknownFlags: true},
-		Run:                func(*cobra.Command, []string) { hook.Run(c.Stdin, c.out, c.Stderr, c.Env, Slash) },
+		Run: func(*cobra.Command, []string) {
+			if _, typed := terminalOf(c.Stdin); typed {
+				c.warn("this is for Claude Code, which sends it an event on standard input; to have it do so, run `checkpoint setup`")
+				return
+			}
+			hook.Run(c.Stdin, c.out, c.Stderr, c.Env, Slash)
+		},
 	}
 }
 

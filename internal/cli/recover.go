@@ -116,10 +116,10 @@ func (c *invocation) sayRecoverable(found app.Recoverable, path, claudeDir strin
 			size += c.colour.Green(" (as now)")
 		}
 		rows = append(rows, []string{
-			c.colour.Cyan(fmt.Sprintf("%3d", version.Number)), terminal.Clock(version.Time), size, git, swept, c.fit(terminal.Escape(version.Prompt), 66),
+			c.colour.Cyan(fmt.Sprintf("%3d", version.Number)), terminal.Clock(version.Time), size, git, swept, terminal.Escape(version.Prompt),
 		})
 	}
-	terminal.Table(c.out, "", rows)
+	c.sayBriefTable("", rows)
 	if found.GitSkipped != "" {
 		c.say("Not compared with git: %s", terminal.Escape(found.GitSkipped))
 	}

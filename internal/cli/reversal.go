@@ -23,20 +23,17 @@ func (c *invocation) reportReversal(report timeline.Reversed, err error) error {
 }
 
 func (c *invocation) sayReversal(r timeline.Reversed) {
-	most := 15
-	summary := c.fit(terminal.Escape(r.Summary), 24)
+	most, outcome := 15, c.colour.Green("Done:")
+	if r.DryRun {
+		most, outcome = 1000, c.colour.Bold("Would")
+	} else if len(r.LeftOut) > 0 {
+		outcome = c.colour.Yellow("Done in part:")
+	}
+	summary := c.fit(terminal.Escape(r.Summary), terminal.Width(outcome)+1)
 	if r.Into != "" {
 		summary += " into " + terminal.Escape(r.Into)
 	}
-	switch {
-	case r.DryRun:
-		most = 1000
-		c.say("%s %s", c.colour.Bold("Would"), summary)
-	case len(r.LeftOut) > 0:
-		c.say("%s %s", c.colour.Yellow("Done in part:"), summary)
-	default:
-		c.say("%s %s", c.colour.Green("Done:"), summary)
-	}
+	c.say("%s %s", outcome, summary)
 	if len(r.Changes) == 0 && len(r.LeftOut) == 0 {
 		c.say("  No file needs to change.")
 	}

@@ -65,6 +65,7 @@ Exit codes: 0 done, 1 failed or refused, 2 wrong usage, 3 done in part.`,
 		SilenceErrors: true,
 		SilenceUsage:  true,
 	}
+	root.SetHelpFunc(c.sayHelp)
 	root.SetVersionTemplate("checkpoint {{.Version}}\n")
 	root.PersistentFlags().StringVarP(&c.directory, "directory", "C", "", "act as if started in `DIR`, which may have been deleted")
 	root.PersistentFlags().BoolVar(&c.json, "json", false, "report as JSON")

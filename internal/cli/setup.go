@@ -2,6 +2,7 @@ package cli
 
 import (
 	"context"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -47,9 +48,9 @@ func (c *invocation) saySetup(report install.Report, toFolder bool) {
 	case report.Action == install.Upgraded:
 		c.say("%s to checkpoint %s.", c.colour.Green("Upgraded"), report.Version)
 	default:
-		c.say("%s checkpoint %s. Claude Code's steps are recorded from its next session on.", c.colour.Green("Installed"), report.Version)
+		c.sayProse("%s checkpoint %s. Claude Code's steps are recorded from its next session on.", c.colour.Green("Installed"), report.Version)
 	}
 	for _, note := range report.Notes {
-		c.say("  - %s", terminal.Escape(note))
+		c.say("  - %s", strings.Join(c.wrap(terminal.Escape(note), len("  - ")), "\n    "))
 	}
 }

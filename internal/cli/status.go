@@ -43,7 +43,7 @@ func (c *invocation) sayStatus(s app.Status) {
 	for _, row := range rows {
 		row[0] = c.colour.Dim(row[0])
 	}
-	c.sayTable(rows)
+	c.sayTable("", rows)
 	if len(s.Skipped) > 0 {
 		c.say("\nLeft out (see checkpoint ignore):")
 		c.saySkips("  ", s.Skipped, 6)

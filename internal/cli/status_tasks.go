@@ -28,7 +28,7 @@ func (c *invocation) sayTaskStatus(s app.TaskStatus, project string) {
 		for _, session := range s.Sessions {
 			rows = append(rows, c.sessionRow(session, project))
 		}
-		terminal.Table(c.out, "  ", rows)
+		c.sayTable("  ", rows)
 	}
 	if len(s.Jobs) > 0 {
 		c.say("\nJobs:")
@@ -36,7 +36,7 @@ func (c *invocation) sayTaskStatus(s app.TaskStatus, project string) {
 		for _, j := range s.Jobs {
 			rows = append(rows, []string{c.colour.Cyan(terminal.Escape(j.ID)), terminal.Escape(j.Name), c.paintJobStatus(j)})
 		}
-		terminal.Table(c.out, "  ", rows)
+		c.sayTable("  ", rows)
 	}
 	if len(s.Tasks) > 0 {
 		c.sayUnfinishedTasks(s.Tasks)

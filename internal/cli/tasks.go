@@ -54,9 +54,9 @@ func (c *invocation) sayTaskTable(indent string, tasks []task.Listed, withProjec
 		if withProject {
 			row = append(row, terminal.Escape(t.Project))
 		}
-		rows = append(rows, append(row, c.fit(terminal.Escape(t.Title), 54)))
+		rows = append(rows, append(row, terminal.Escape(t.Title)))
 	}
-	terminal.Table(c.out, indent, rows)
+	c.sayBriefTable(indent, rows)
 }
 
 func (c *invocation) summaryCommand() *cobra.Command {

@@ -3,7 +3,6 @@ package terminal
 
 import (
 	"fmt"
-	"io"
 	"strconv"
 	"strings"
 	"time"
@@ -101,42 +100,6 @@ func (p Palette) Yellow(text string) string { return p.paint("33", text) }
 
 // Cyan is for what can be typed: commands, REFs and ids.
 func (p Palette) Cyan(text string) string { return p.paint("36", text) }
-
-// Table writes rows of escaped cells with their columns aligned. A row's last cell sets no column's width.
-func Table(w io.Writer, indent string, rows [][]string) {
-	widths := columnWidths(rows)
-	for _, row := range rows {
-		var line strings.Builder
-		for i, cell := range row {
-			if line.WriteString(cell); i < len(row)-1 && widths[i] > 0 {
-				line.WriteString(strings.Repeat(" ", widths[i]-Width(cell)+2))
-			}
-		}
-		fmt.Fprintln(w, strings.TrimRight(indent+line.String(), " "))
-	}
-}
-
-// LastColumn returns where [Table] starts the last cell of the longest rows.
-func LastColumn(rows [][]string) (start int) {
-	for _, width := range columnWidths(rows) {
-		if width > 0 {
-			start += width + 2
-		}
-	}
-	return start
-}
-
-func columnWidths(rows [][]string) (widths []int) {
-	for _, row := range rows {
-		for i := range len(row) - 1 {
-			if i == len(widths) {
-				widths = append(widths, 0)
-			}
-			widths[i] = max(widths[i], Width(row[i]))
-		}
-	}
-	return widths
-}
 
 // Bytes returns a size such as "4.2 MB".
 func Bytes(size int64) string { return humanize.Bytes(uint64(max(size, 0))) }

@@ -1,9 +1,6 @@
 package terminal
 
-import (
-	"strings"
-	"testing"
-)
+import "testing"
 
 func TestEscape(t *testing.T) {
 	for text, want := range map[string]string{
@@ -12,14 +9,6 @@ func TestEscape(t *testing.T) {
 		if got := Escape(text); got != want {
 			t.Errorf("%q: got %s", text, got)
 		}
-	}
-}
-
-func TestTableAlignsWideAndColouredText(t *testing.T) {
-	var out strings.Builder
-	Table(&out, "", [][]string{{"报告", "a"}, {Palette(true).Red("x"), "b"}, {"e\u0301", "c"}})
-	if want := "报告  a\n\x1b[31mx\x1b[0m     b\ne\u0301     c\n"; out.String() != want {
-		t.Errorf("got %q", out.String())
 	}
 }
 

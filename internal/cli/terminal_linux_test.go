@@ -1,0 +1,97 @@
+package cli_test
+
+import (
+	"fmt"
+	"io"
+	"os"
+	"strings"
+	"testing"
+
+	"golang.org/x/sys/unix"
+
+	"checkpoint/internal/cli"
+	"checkpoint/internal/sandbox"
+	"checkpoint/internal/terminal"
+)
+
+// typed runs the binary on a terminal, wants it to succeed, and returns what appeared there.
+func (m *machine) typed(columns uint16, args ...string) string {
+	m.t.Helper()
+	screen, err := os.OpenFile("/dev/ptmx", os.O_RDWR|unix.O_NOCTTY, 0)
+	m.must(err)
+	defer screen.Close()
+	fd := int(screen.Fd())
+	m.must(unix.IoctlSetPointerInt(fd, unix.TIOCSPTLCK, 0))
+	m.must(unix.IoctlSetWinsize(fd, unix.TIOCSWINSZ, &unix.Winsize{Row: 24, Col: columns}))
+	number, err := unix.IoctlGetUint32(fd, unix.TIOCGPTN)
+	m.must(err)
+	tty, err := os.OpenFile(fmt.Sprint("/dev/pts/", number), os.O_RDWR|unix.O_NOCTTY, 0)
+	m.must(err)
+	cmd := m.command(sandbox.Binary(m.t), args...)
+	cmd.Stdin, cmd.Stdout, cmd.Stderr = tty, tty, tty
+	m.must(cmd.Start())
+	m.must(tty.Close())
+	shown, _ := io.ReadAll(screen) // it ends in an error when the other side closes
+	if err := cmd.Wait(); err != nil {
+		m.t.Fatalf("checkpoint %q: %v\n%s", args, err, shown)
+	}
+	return strings.ReplaceAll(string(shown), "\r\n", "\n")
+}
+
+func TestHookTypedAtATerminalSaysWhatItIsFor(t *testing.T) {
+	shown := newMachine(t).typed(80, "hook")
+	if !strings.Contains(shown, "this is for Claude Code") || strings.Count(shown, "\n") != 1 {
+		t.Errorf("it said %q", shown)
+	}
+}
+
+func TestAnEmptyDiffSaysSoOnlyOnATerminal(t *testing.T) {
+	m := newMachine(t)
+	m.exits(0, "save", "same")
+	if shown, piped := m.typed(80, "diff", "same"), m.exits(0, "diff", "same"); shown != "Nothing changed.\n" || piped != "" {
+		t.Errorf("it said %q, and in a pipe %q", shown, piped)
+	}
+}
+
+func TestListsFitANarrowTerminal(t *testing.T) {
+	const name = "a-long-name-for-a-checkpoint-to-have"
+	m := newMachine(t)
+	m.session = "s1"
+	m.hook("UserPromptSubmit", map[string]any{"prompt": "Tidy up the project, and make the cart a good deal simpler than it is"})
+	m.exits(0, "save", name, "-m", "all the tests pass, and the cart adds its tax only once")
+	for _, columns := range []uint16{40, 60, 80} {
+		for command, wanted := range map[string][]string{"list": {name, "c_", "once"}, "tasks": {"t_", "Tidy up the project"}} {
+			shown := m.typed(columns, command)
+			for line := range strings.SplitSeq(shown, "\n") {
+				if terminal.Width(line) > int(columns) {
+					t.Errorf("%s overflows %d columns: %s", command, columns, line)
+				}
+			}
+			for _, text := range wanted {
+				if !strings.Contains(shown, text) {
+					t.Errorf("%s in %d columns lacks %q:\n%s", command, columns, text, shown)
+				}
+			}
+		}
+	}
+}
+
+func TestHelpFitsTheTerminalAndLosesNoWord(t *testing.T) {
+	const columns = 60
+	m := newMachine(t)
+	topics := [][]string{{"help"}}
+	for _, command := range cli.Tree().Commands() {
+		topics = append(topics, []string{command.Name(), "--help"})
+	}
+	for _, args := range topics {
+		shown := m.typed(columns, args...)
+		for line := range strings.SplitSeq(shown, "\n") {
+			if terminal.Width(line) > columns && !strings.HasPrefix(line, "  checkpoint ") {
+				t.Errorf("%q overflows: %s", args, line)
+			}
+		}
+		if piped := m.exits(0, args...); strings.Join(strings.Fields(shown), " ") != strings.Join(strings.Fields(piped), " ") {
+			t.Errorf("%q differs from its text in a pipe:\n%s", args, shown)
+		}
+	}
+}
