@@ -19,9 +19,6 @@ which of its states are in no commit, and when they will be swept. It only reads
 		Args:    cobra.NoArgs,
 	}
 	command.RunE = c.run(func(ctx context.Context, a *app.App, _ []string) error {
-		if err := refuseEmptyFlags(command, "claude-dir", "project", "session"); err != nil {
-			return err
-		}
 		report, err := a.Audit(ctx, request)
 		if err != nil {
 			return err
@@ -34,14 +31,4 @@ which of its states are in no commit, and when they will be swept. It only reads
 	return command
 }
 
-const claudeDirHelp = "Claude Code's config folder, if `DIR` is not CLAUDE_CONFIG_DIR or ~/.claude"
-
-// refuseEmptyFlags keeps an unset shell variable from widening a command to its default.
-func refuseEmptyFlags(command *cobra.Command, names ...string) error {
-	for _, name := range names {
-		if flag := command.Flags().Lookup(name); flag.Changed && flag.Value.String() == "" {
-			return usage("--%s is empty", name)
-		}
-	}
-	return nil
-}
+const claudeDirHelp = "read Claude Code's folder `DIR` (default: CLAUDE_CONFIG_DIR, else ~/.claude)"

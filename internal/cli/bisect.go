@@ -69,6 +69,9 @@ func (c *invocation) sayTrial(trial app.Trial) {
 	case app.Fails:
 		verdict = c.colour.Red("fails")
 	}
+	if trial.Fault != "" {
+		verdict += ": it did not start"
+	}
 	c.say("%-12s %s", terminal.Escape(trial.Ref), verdict)
 	_ = c.out.Flush() // Run reports a failure to write
 }

@@ -9,7 +9,6 @@ import (
 	"os"
 	"os/signal"
 	"path/filepath"
-	"strings"
 	"syscall"
 
 	"github.com/spf13/cobra"
@@ -62,7 +61,7 @@ func Run(ctx context.Context, process Process) int {
 		err = outputFault(flushErr)
 	}
 	if _, described := errors.AsType[*problem.Error](err); err != nil && !described && !c.began {
-		err = usage("%w", err)
+		err = explainRefusal(root, err)
 	}
 	return c.exitCode(command, err)
 }
@@ -107,15 +106,19 @@ func (c *invocation) exitCode(command *cobra.Command, err error) int {
 	if kind == problem.Usage && next == "" {
 		next = fmt.Sprintf("see `%s --help`", command.CommandPath())
 	}
-	text := terminal.Escape(err.Error())
-	if !c.began { // the command line's own messages have several lines
-		text = terminal.EscapeLines(strings.TrimSpace(err.Error()))
-	}
-	fmt.Fprintln(c.Stderr, c.errColour.Red("checkpoint:"), text)
+	fmt.Fprintln(c.Stderr, c.errColour.Red("checkpoint:"), terminal.Escape(err.Error()))
 	if next != "" {
 		fmt.Fprintln(c.Stderr, c.errColour.Dim("      hint:"), terminal.Escape(next))
 	}
 	return int(kind)
+}
+
+// folder returns where the command acts: the working folder, or what -C names from there.
+func (c *invocation) folder() string {
+	if filepath.IsAbs(c.directory) {
+		return c.directory
+	}
+	return filepath.Join(c.Dir, c.directory)
 }
 
 // action is the work of one command.
@@ -125,10 +128,10 @@ type action func(ctx context.Context, a *app.App, args []string) error
 func (c *invocation) run(work action) func(*cobra.Command, []string) error {
 	return func(command *cobra.Command, args []string) error {
 		c.began = true
-		dir := c.directory
-		if !filepath.IsAbs(dir) {
-			dir = filepath.Join(c.Dir, dir)
+		if err := refuseEmptyFlags(command); err != nil {
+			return err
 		}
+		dir := c.folder()
 		if !filepath.IsAbs(dir) {
 			return problem.New("the working folder is gone").Hint("name the project with -C and an absolute path")
 		}

@@ -86,7 +86,7 @@ func (c *invocation) sayEmptyLog(request timeline.LogRequest) {
 		where = " of session " + quoted(request.Session)
 	}
 	if request.Path == "" && request.Session == "" {
-		c.say("No steps yet. One is recorded whenever files change after the first snapshot.")
+		c.sayProse("No steps yet. They are recorded by `checkpoint run`, by `checkpoint watch`, and in Claude Code after `checkpoint setup`.")
 	} else {
 		c.say("No step%s changed %s. For all steps: %s", where, what, c.colour.Cyan("checkpoint log"))
 	}

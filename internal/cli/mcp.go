@@ -2,7 +2,6 @@ package cli
 
 import (
 	"os"
-	"path/filepath"
 
 	"github.com/spf13/cobra"
 
@@ -19,10 +18,7 @@ The project is VIGIL_PROJECT_DIR, else the calling session's, else the working f
 		Args:    cobra.NoArgs,
 		RunE: func(command *cobra.Command, _ []string) error {
 			c.began = true
-			server := mcpserver.Server{Env: c.Env, Dir: c.directory, Client: os.Getppid(), Version: Version()}
-			if !filepath.IsAbs(server.Dir) {
-				server.Dir = filepath.Join(c.Dir, server.Dir)
-			}
+			server := mcpserver.Server{Env: c.Env, Dir: c.folder(), Client: os.Getppid(), Version: Version()}
 			if _, typed := terminalOf(c.Stdin); typed {
 				c.warn("this waits for an MCP client on standard input; press Ctrl-C, and see `checkpoint mcp --help`")
 			}

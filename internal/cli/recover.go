@@ -90,7 +90,7 @@ func (o recoverOptions) check(command *cobra.Command, path string) error {
 	case (o.DryRun || o.Force) && !o.restore:
 		return usage("--dry-run and --force go with --restore")
 	}
-	return refuseEmptyFlags(command, "claude-dir")
+	return nil
 }
 
 func (c *invocation) sayRecoverable(found app.Recoverable, path, claudeDir string) {

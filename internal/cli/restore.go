@@ -23,8 +23,8 @@ func (c *invocation) restoreCommand() *cobra.Command {
 		Args:    cobra.MinimumNArgs(1),
 	}
 	command.RunE = c.run(func(ctx context.Context, a *app.App, args []string) error {
-		// An unset shell variable must not turn a copy, or one file's restore, into the whole project's.
-		if command.Flags().Changed("into") && request.Into == "" || slices.Contains(args[1:], "") {
+		// An unset shell variable must not turn one file's restore into the whole project's.
+		if slices.Contains(args[1:], "") {
 			return usage("a path is empty")
 		}
 		request.Ref, request.Paths = args[0], args[1:]
@@ -48,12 +48,9 @@ else the newest to have changed files.`,
 		Example: "  checkpoint undo\n  checkpoint undo 12 15\n  checkpoint undo --turn --dry-run",
 	}
 	command.RunE = c.run(func(ctx context.Context, a *app.App, args []string) (err error) {
-		hasTo, hasSession := command.Flags().Changed("to"), command.Flags().Changed("session")
+		hasTo, hasSession := to != "", request.Session != ""
 		if len(args) > 0 && (hasTo || request.Turn || hasSession) || hasTo && (request.Turn || hasSession) {
 			return usage("choose one of: steps, --to, or --turn and --session")
-		}
-		if hasSession && request.Session == "" {
-			return usage("the session's id is empty")
 		}
 		if hasTo {
 			if request.To, err = parseStep(to); err != nil {

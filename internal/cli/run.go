@@ -13,6 +13,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"checkpoint/internal/app"
+	"checkpoint/internal/problem"
 	"checkpoint/internal/terminal"
 	"checkpoint/internal/timeline"
 )
@@ -27,7 +28,11 @@ func (c *invocation) runCommand() *cobra.Command {
 		Args:    cobra.MinimumNArgs(1),
 		RunE: c.run(func(ctx context.Context, a *app.App, argv []string) error {
 			code, ran := 0, false
-			step := a.Run(ctx, argv, func() { code, ran = c.runChild(a.Dir, argv), true })
+			var notStarted error
+			step := a.Run(ctx, argv, func() {
+				code, notStarted = c.runChild(a.Dir, argv)
+				ran = true
+			})
 			if !ran {
 				return ctx.Err()
 			}
@@ -39,6 +44,10 @@ func (c *invocation) runCommand() *cobra.Command {
 					return err
 				}
 			}
+			if notStarted != nil {
+				return problem.New("cannot run the command: %w", notStarted).WithKind(problem.Kind(code)).
+					Hint("check its name; for a shell command, write: checkpoint run -- sh -c '...'")
+			}
 			return passedOn(code)
 		}),
 	}
@@ -47,7 +56,8 @@ func (c *invocation) runCommand() *cobra.Command {
 }
 
 // runChild runs a command on our own streams, and returns its exit code as a shell would.
-func (c *invocation) runChild(dir string, argv []string) int {
+// The error says why it did not start.
+func (c *invocation) runChild(dir string, argv []string) (int, error) {
 	const cannotRun, notFound, bySignal = 126, 127, 128
 	c.progress.finish()
 	child := exec.Command(argv[0], argv[1:]...)
@@ -60,11 +70,10 @@ func (c *invocation) runChild(dir string, argv []string) int {
 	defer close(signals)
 	defer signal.Stop(signals)
 	if err := child.Start(); err != nil {
-		fmt.Fprintln(c.Stderr, c.errColour.Red("checkpoint:"), terminal.Escape(err.Error()))
 		if errors.Is(err, exec.ErrNotFound) || errors.Is(err, fs.ErrNotExist) {
-			return notFound
+			return notFound, err
 		}
-		return cannotRun
+		return cannotRun, err
 	}
 	go func() {
 		_, onTerminal := terminalOf(c.Stdin)
@@ -76,9 +85,9 @@ func (c *invocation) runChild(dir string, argv []string) int {
 	}()
 	_ = child.Wait() // its state says how it ended
 	if status, ok := child.ProcessState.Sys().(syscall.WaitStatus); ok && status.Signaled() {
-		return bySignal + int(status.Signal())
+		return bySignal + int(status.Signal()), nil
 	}
-	return child.ProcessState.ExitCode()
+	return child.ProcessState.ExitCode(), nil
 }
 
 func (c *invocation) watchCommand() *cobra.Command {

@@ -20,9 +20,6 @@ func (c *invocation) setupCommand() *cobra.Command {
 		Args:  cobra.NoArgs,
 	}
 	command.RunE = c.run(func(ctx context.Context, a *app.App, _ []string) error {
-		if command.Flags().Changed("dir") && request.Dir == "" {
-			return usage("the folder's name is empty")
-		}
 		if request.Dir != "" && request.Uninstall {
 			return usage("--dir and --uninstall do not go together").Hint("to remove a plugin written with --dir, delete its folder")
 		}

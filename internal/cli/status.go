@@ -67,7 +67,7 @@ func (c *invocation) describeProtection(s app.Status) string {
 	case s.Vanished:
 		return c.colour.Yellow("the folder is gone") + "; bring it back with checkpoint log and checkpoint restore"
 	case !s.Recorded || s.Began.IsZero():
-		return c.colour.Yellow("nothing is recorded yet") + "; run checkpoint save, or checkpoint setup to record Claude Code"
+		return c.colour.Yellow("nothing is recorded yet") + "; that starts with `checkpoint save`, or with the first Claude Code session here after `checkpoint setup`"
 	case !s.Snapshots:
 		return c.colour.Yellow("not being saved, since CHECKPOINT_SNAPSHOTS is off") + "; last seen " + terminal.Ago(s.Seen)
 	case !s.Current:

@@ -9,7 +9,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"checkpoint/internal/app"
-	"checkpoint/internal/problem"
 	"checkpoint/internal/web"
 )
 
@@ -40,7 +39,7 @@ It runs until you stop it or, if its output is not a terminal, until no page has
 				c.say("%s", server.URL())
 			}
 			if err := c.out.Flush(); err != nil {
-				return problem.New("cannot write the output: %w", err)
+				return err
 			}
 			if !noOpen {
 				if err := web.OpenBrowser(c.Env, server.OneTimeURL()); err != nil {
