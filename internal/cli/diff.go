@@ -4,8 +4,6 @@ import (
 	"bytes"
 	"context"
 	"fmt"
-	"io"
-	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -53,28 +51,6 @@ func (c *invocation) diffCommand() *cobra.Command {
 	})
 	command.Flags().BoolVar(&stat, "stat", false, "count the changed lines of each file instead")
 	return command
-}
-
-// patchWriter passes a patch on exactly, unless it would reach a terminal.
-func (c *invocation) patchWriter() io.WriteCloser {
-	inHunk := false
-	return &lineWriter{out: c.out, escape: c.columns > 0, paint: func(line string) string {
-		switch {
-		case strings.HasPrefix(line, "diff --git "), strings.HasPrefix(line, "# "):
-			inHunk = false
-			return c.colour.Bold(line)
-		case strings.HasPrefix(line, "@@"):
-			inHunk = true
-			return c.colour.Cyan(line)
-		case !inHunk:
-			return c.colour.Dim(line)
-		case strings.HasPrefix(line, "+"):
-			return c.colour.Green(line)
-		case strings.HasPrefix(line, "-"):
-			return c.colour.Red(line)
-		}
-		return line
-	}}
 }
 
 type fileReport struct {

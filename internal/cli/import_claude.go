@@ -2,12 +2,9 @@ package cli
 
 import (
 	"context"
-	"slices"
 
 	"checkpoint/internal/app"
-	"checkpoint/internal/store"
 	"checkpoint/internal/terminal"
-	"checkpoint/internal/timeline"
 )
 
 // importClaude is `import claude`. An empty claudeDir is the folder of the settings.
@@ -51,14 +48,4 @@ func (c *invocation) sayClaudeImport(result app.ClaudeImport) {
 	if result.Versions+result.Known > 0 {
 		c.say("%s lists a file's versions, each with its REF for show, diff and restore.", c.colour.Cyan("checkpoint log PATH"))
 	}
-}
-
-// foldImported takes the nameless imported checkpoints, of which there may be hundreds, out of a list.
-func foldImported(checkpoints []timeline.Checkpoint) (rest []timeline.Checkpoint, folded int) {
-	rest = slices.DeleteFunc(slices.Clone(checkpoints), func(cp timeline.Checkpoint) bool { return cp.Kind == store.Imported && cp.Name == "" })
-	const fewEnough = 10
-	if folded = len(checkpoints) - len(rest); folded <= fewEnough {
-		return checkpoints, 0
-	}
-	return rest, folded
 }

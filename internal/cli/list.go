@@ -1,11 +1,9 @@
 package cli
 
 import (
-	"bytes"
 	"cmp"
 	"context"
-	"io"
-	"unicode/utf8"
+	"slices"
 
 	"github.com/spf13/cobra"
 
@@ -62,6 +60,16 @@ func (c *invocation) sayCheckpoints(checkpoints []timeline.Checkpoint) {
 	}
 }
 
+// foldImported takes the nameless imported checkpoints, of which there may be hundreds, out of a list.
+func foldImported(checkpoints []timeline.Checkpoint) (rest []timeline.Checkpoint, folded int) {
+	rest = slices.DeleteFunc(slices.Clone(checkpoints), func(cp timeline.Checkpoint) bool { return cp.Kind == store.Imported && cp.Name == "" })
+	const fewEnough = 10
+	if folded = len(checkpoints) - len(rest); folded <= fewEnough {
+		return checkpoints, 0
+	}
+	return rest, folded
+}
+
 func (c *invocation) sayFiles(files []timeline.File) {
 	for _, file := range files {
 		if c.columns == 0 {
@@ -84,72 +92,28 @@ func (c *invocation) sayFiles(files []timeline.File) {
 	}
 }
 
-func (c *invocation) showCommand() *cobra.Command {
+// listInReachCommand is behind /check:list.
+func (c *invocation) listInReachCommand() *cobra.Command {
 	return &cobra.Command{
-		Use:     "show REF PATH",
-		Short:   "Print a file's exact bytes as they were",
-		Long:    "Print a file's exact bytes as they were, or a link's target. On a terminal, control characters are escaped.\n" + refHelp,
-		Example: "  checkpoint show before@12 .env > .env.old",
-		Args:    cobra.ExactArgs(2),
-		RunE: c.run(func(ctx context.Context, a *app.App, args []string) error {
-			if !c.json {
-				output := c.contentWriter()
-				defer output.Close()
-				_, err := a.Show(ctx, output, args[0], args[1])
-				return err
-			}
-			var content bytes.Buffer
-			file, err := a.Show(ctx, &content, args[0], args[1])
+		Use:    "list-in-reach",
+		Short:  "List the checkpoints of the project itself and of the caller's task",
+		Hidden: true,
+		Args:   cobra.NoArgs,
+		RunE: c.run(func(_ context.Context, a *app.App, _ []string) error {
+			checkpoints, others, err := a.CheckpointsInReach()
 			if err != nil {
 				return err
 			}
-			shown := struct {
-				timeline.File
-				Content *string `json:"content,omitempty"`
-				Base64  []byte  `json:"content_base64,omitempty"`
-			}{File: file, Base64: content.Bytes()}
-			if utf8.Valid(content.Bytes()) {
-				shown.Content, shown.Base64 = new(content.String()), nil
-			}
-			return c.report(shown, nil)
+			return c.report(checkpoints, func() {
+				if len(checkpoints) == 0 {
+					c.say("This task has no checkpoint yet. Make one with /check:save; /check:log shows the steps.")
+				} else {
+					c.sayCheckpoints(checkpoints)
+				}
+				if others > 0 {
+					c.say("Other tasks have %d more: checkpoint list", others)
+				}
+			})
 		}),
 	}
-}
-
-// contentWriter passes a file's bytes on exactly, unless they would reach a terminal. Close it to write the last line.
-func (c *invocation) contentWriter() io.WriteCloser {
-	return &lineWriter{out: c.out, escape: c.columns > 0, paint: func(line string) string { return line }}
-}
-
-// lineWriter escapes and colours text line by line, if it is to be escaped at all.
-type lineWriter struct {
-	out     io.Writer
-	escape  bool
-	paint   func(string) string
-	pending []byte
-}
-
-func (w *lineWriter) Write(data []byte) (int, error) {
-	const longestLine = 1 << 20
-	if !w.escape {
-		return w.out.Write(data)
-	}
-	for line := range bytes.Lines(data) {
-		if w.pending = append(w.pending, line...); bytes.HasSuffix(line, []byte("\n")) || len(w.pending) > longestLine {
-			if err := w.Close(); err != nil {
-				return 0, err
-			}
-		}
-	}
-	return len(data), nil
-}
-
-func (w *lineWriter) Close() error {
-	line, ended := bytes.CutSuffix(w.pending, []byte("\n"))
-	text := w.paint(terminal.EscapeLines(string(bytes.TrimSuffix(line, []byte("\r")))))
-	if w.pending = w.pending[:0]; ended {
-		text += "\n"
-	}
-	_, err := io.WriteString(w.out, text)
-	return err
 }

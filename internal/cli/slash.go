@@ -8,8 +8,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/spf13/cobra"
-
 	"checkpoint/internal/app"
 	"checkpoint/internal/claude"
 	"checkpoint/internal/config"
@@ -136,30 +134,4 @@ With the mod these act at once too: /check-pause [now], /check-resume, /check-sa
 /check-undo, /check-status, /check-doctor.
 A REF is a checkpoint's name or id, @12 (after step 12), before@12, @10m (ago), now or quicksave.`)
 	return help.String()
-}
-
-// listInReachCommand is behind /check:list.
-func (c *invocation) listInReachCommand() *cobra.Command {
-	return &cobra.Command{
-		Use:    "list-in-reach",
-		Short:  "List the checkpoints of the project itself and of the caller's task",
-		Hidden: true,
-		Args:   cobra.NoArgs,
-		RunE: c.run(func(_ context.Context, a *app.App, _ []string) error {
-			checkpoints, others, err := a.CheckpointsInReach()
-			if err != nil {
-				return err
-			}
-			return c.report(checkpoints, func() {
-				if len(checkpoints) == 0 {
-					c.say("This task has no checkpoint yet. Make one with /check:save; /check:log shows the steps.")
-				} else {
-					c.sayCheckpoints(checkpoints)
-				}
-				if others > 0 {
-					c.say("Other tasks have %d more: checkpoint list", others)
-				}
-			})
-		}),
-	}
 }
