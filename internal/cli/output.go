@@ -81,7 +81,7 @@ const pipedColumns = 160
 
 // fit shortens uncoloured text to what is left of the terminal's line after some columns.
 func (c *invocation) fit(text string, used int) string {
-	const fewest = 24
+	const fewest = 16
 	return terminal.Clip(text, max(cmp.Or(c.columns, pipedColumns)-used, fewest))
 }
 

@@ -2,7 +2,6 @@ package cli
 
 import (
 	"context"
-	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -48,6 +47,6 @@ func (c *invocation) saySetup(report install.Report, toFolder bool) {
 		c.sayProse("%s checkpoint %s. Claude Code's steps are recorded from its next session on.", c.colour.Green("Installed"), report.Version)
 	}
 	for _, note := range report.Notes {
-		c.say("  - %s", strings.Join(c.wrap(terminal.Escape(note), len("  - ")), "\n    "))
+		c.say("  - %s", terminal.Escape(note)) // not wrapped: it may hold a line to copy
 	}
 }

@@ -76,6 +76,24 @@ func TestListsFitANarrowTerminal(t *testing.T) {
 	}
 }
 
+func TestAStepAndItsMarkFitSixtyColumns(t *testing.T) {
+	m := newMachine(t)
+	m.session = "s1"
+	m.hook("UserPromptSubmit", map[string]any{"prompt": "Write the notes"})
+	m.agent("echo a line that is too long to be shown in full > notes")
+	m.hook("Stop", map[string]any{})
+	m.sh("echo mine >> notes") // an outside step widens the column of tools
+	shown := m.typed(60, "log")
+	for line := range strings.SplitSeq(shown, "\n") {
+		if terminal.Width(line) > 60 {
+			t.Errorf("it overflows: %s", line)
+		}
+	}
+	if !strings.Contains(shown, "outside") || !strings.Contains(shown, "…  [end of turn]") {
+		t.Errorf("it said:\n%s", shown)
+	}
+}
+
 func TestHelpFitsTheTerminalAndLosesNoWord(t *testing.T) {
 	const columns = 60
 	m := newMachine(t)
