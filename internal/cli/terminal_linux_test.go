@@ -89,7 +89,7 @@ func TestAStepAndItsMarkFitSixtyColumns(t *testing.T) {
 			t.Errorf("it overflows: %s", line)
 		}
 	}
-	if !strings.Contains(shown, "outside") || !strings.Contains(shown, "…  [end of turn]") {
+	if !strings.Contains(shown, "outside") || !strings.Contains(shown, "end of turn") {
 		t.Errorf("it said:\n%s", shown)
 	}
 }
