@@ -40,6 +40,7 @@ type folder struct {
 	bulk     int64   // the bytes of the bulky files below
 	dirty    bool    // its tree must be encoded again
 	revisit  bool    // something below must be looked at in every scan
+	gaps     bool    // something below is left out or stale
 }
 
 func (n *node) is(m mark) bool { return n.marks&m != 0 }
@@ -72,6 +73,10 @@ func (n *node) needsRevisit() bool {
 	return n.is(linked) || n.Has(store.Stale) || n.skippedFor(store.NoRoom) || n.skippedFor(store.Changing)
 }
 
+func (n *node) hasGaps() bool {
+	return n.Kind == store.Skipped || n.Has(store.Stale) || n.folder != nil && n.folder.gaps
+}
+
 func (n *node) needsEncoding() bool { return n.is(unread) || n.folder != nil && n.folder.dirty }
 
 func (f *folder) find(name string) (int, bool) {
@@ -87,7 +92,7 @@ func (f *folder) child(name string) *node {
 
 // summarize brings the folder's totals up to date with its children.
 func (f *folder) summarize() {
-	f.bulk, f.revisit = 0, false
+	f.bulk, f.revisit, f.gaps = 0, false, false
 	for _, child := range f.children {
 		if child.folder != nil {
 			f.bulk += child.folder.bulk
@@ -95,6 +100,7 @@ func (f *folder) summarize() {
 			f.bulk += child.onDisk
 		}
 		f.revisit = f.revisit || child.needsRevisit()
+		f.gaps = f.gaps || child.hasGaps()
 		f.dirty = f.dirty || child.needsEncoding()
 	}
 }

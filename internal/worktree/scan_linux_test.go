@@ -174,7 +174,25 @@ func TestWatchedScanEqualsFullScan(t *testing.T) {
 			indexed.bulkLimit = b.watched.bulkLimit
 			b.wantSame(b.scan(indexed), want, when+", from the index")
 			b.must(indexed.SaveIndex())
+			b.wantGapsOf(b.watched, want, when+", watched")
+			b.wantGapsOf(indexed, want, when+", from the index")
 		}
+	}
+}
+
+func (b *bench) wantGapsOf(s *Scanner, snapshot store.ID, when string) {
+	var got, want []string
+	for _, gap := range s.Gaps(b.root, b.root) {
+		got = append(got, gap.Path)
+	}
+	b.must(b.store.Walk(snapshot, func(path string, entry store.Entry) error {
+		if entry.Kind == store.Skipped {
+			want = append(want, join(b.root, path))
+		}
+		return nil
+	}))
+	if !slices.Equal(got, want) {
+		b.Fatalf("%s: the gaps are %q, and the snapshot leaves out %q", when, got, want)
 	}
 }
 

@@ -238,7 +238,7 @@ func appendGaps(gaps []Gap, n *node, path string) []Gap {
 		return append(gaps, Gap{Path: path, Reason: store.Changing, Size: n.onDisk})
 	case n.folder != nil:
 		for _, child := range n.folder.children {
-			if child.Kind != store.File || child.Has(store.Stale) {
+			if child.hasGaps() {
 				gaps = appendGaps(gaps, child, join(path, child.Name))
 			}
 		}

@@ -27,8 +27,8 @@ type walker struct {
 	// capturing takes in what a project's snapshot leaves out by design, and leaves out the project.
 	capturing bool
 
-	slots    chan struct{}
-	newLinks atomic.Bool // a file gained a name, so its other names may have changed unseen
+	spare    atomic.Int32 // about how many more goroutines are worth starting
+	newLinks atomic.Bool  // a file gained a name, so its other names may have changed unseen
 
 	mu     sync.Mutex
 	staged []string
@@ -49,7 +49,9 @@ func (p place) child(name string) place {
 }
 
 func newWalker(ctx context.Context, rules *rules) *walker {
-	return &walker{ctx: ctx, rules: rules, slots: make(chan struct{}, 2*runtime.GOMAXPROCS(0))}
+	w := &walker{ctx: ctx, rules: rules}
+	w.spare.Store(int32(2 * runtime.GOMAXPROCS(0)))
+	return w
 }
 
 func isGone(err error) bool { return errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR) }
@@ -97,25 +99,21 @@ func (w *walker) listFolder(n *node, at place, outer *scope) error {
 	children := make([]*node, len(entries))
 	var changed atomic.Bool
 	var subfolders sync.WaitGroup
-	for i, entry := range entries {
-		for len(old) > 0 && old[0].Name < entry.name {
-			old = old[1:]
-		}
-		var known *node
-		if len(old) > 0 && old[0].Name == entry.name {
-			known, old = old[0], old[1:] // it may be another goroutine's from here on
-		}
-		update := func() {
-			var differs bool
-			if children[i], differs = w.update(known, entry, at.child(entry.name), f.scope, rejudge); differs {
-				changed.Store(true)
-			}
-		}
-		if !entry.status.isDir() || !w.spawn(&subfolders, update) {
-			update()
+	update := func(i int, known *node) {
+		var differs bool
+		if children[i], differs = w.update(known, entries[i], at.child(entries[i].name), f.scope, rejudge); differs {
+			changed.Store(true)
 		}
 	}
-	subfolders.Wait()
+	for i, entry := range entries {
+		known := takeNamed(&old, entry.name) // it may be another goroutine's from here on
+		if entry.status.isDir() && w.spare.Load() > 0 {
+			w.spawn(&subfolders, func() { update(i, known) })
+		} else {
+			update(i, known)
+		}
+	}
+	w.wait(&subfolders)
 	children = slices.DeleteFunc(children, func(n *node) bool { return n == nil })
 	f.dirty = f.dirty || changed.Load() || len(children) != len(f.children)
 	f.children = children
@@ -123,17 +121,30 @@ func (w *walker) listFolder(n *node, at place, outer *scope) error {
 	return nil
 }
 
-func (w *walker) spawn(group *sync.WaitGroup, work func()) bool {
-	select {
-	case w.slots <- struct{}{}:
-		group.Go(func() {
-			defer func() { <-w.slots }()
-			work()
-		})
-		return true
-	default:
-		return false
+// takeNamed drops sorted nodes up to and including a name, and returns the node of that name or nil.
+func takeNamed(nodes *[]*node, name string) (found *node) {
+	for len(*nodes) > 0 && (*nodes)[0].Name <= name {
+		if (*nodes)[0].Name == name {
+			found = (*nodes)[0]
+		}
+		*nodes = (*nodes)[1:]
 	}
+	return found
+}
+
+func (w *walker) spawn(group *sync.WaitGroup, work func()) {
+	w.spare.Add(-1)
+	group.Go(func() {
+		defer w.spare.Add(1)
+		work()
+	})
+}
+
+// wait lends the caller's place meanwhile. Otherwise a chain of waiting parents would leave one goroutine at work.
+func (w *walker) wait(group *sync.WaitGroup) {
+	w.spare.Add(1)
+	defer w.spare.Add(-1)
+	group.Wait()
 }
 
 func (w *walker) reasonByContents(n *node, at place, outer *scope, has func(string) bool) store.Reason {
