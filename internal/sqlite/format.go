@@ -14,7 +14,7 @@ import (
 // ErrNewerFormat marks a database that a later release wrote.
 var ErrNewerFormat = errors.New("it was written by a newer version of checkpoint")
 
-func (db *DB) prepareFormat(migrations []string) error {
+func (db *DB) prepareFormat(migrations []string, pageSize int) error {
 	if err := db.conn.BusyTimeout(busyTimeout); err != nil {
 		return err
 	}
@@ -23,12 +23,12 @@ func (db *DB) prepareFormat(migrations []string) error {
 		return err
 	}
 	if version == 0 {
-		if err := db.enterWALMode(); err != nil {
+		if err := db.enterWALMode(pageSize); err != nil {
 			return err
 		}
 	}
-	// The commit that fills the log waits for a sync. A log of 2,000 pages makes that rarer than one hook in a hundred.
-	const settings = "PRAGMA synchronous = NORMAL; PRAGMA wal_autocheckpoint = 2000; PRAGMA journal_size_limit = 4194304; PRAGMA temp_store = MEMORY"
+	// The commit that fills the log waits for a sync. A log of 1,500 pages makes that rarer than one hook in a hundred.
+	const settings = "PRAGMA synchronous = NORMAL; PRAGMA wal_autocheckpoint = 1500; PRAGMA journal_size_limit = 4194304; PRAGMA temp_store = MEMORY"
 	if err := db.Script(settings); err != nil {
 		return err
 	}
@@ -60,10 +60,10 @@ func (db *DB) version(newest int) (int, error) {
 }
 
 // enterWALMode retries by itself, because SQLite does not wait when two processes switch modes at once.
-func (db *DB) enterWALMode() error {
+func (db *DB) enterWALMode(pageSize int) error {
 	deadline := time.Now().Add(busyTimeout)
 	for {
-		err := db.Script("PRAGMA auto_vacuum = INCREMENTAL; PRAGMA journal_mode = WAL")
+		err := db.Script(fmt.Sprintf("PRAGMA page_size = %d; PRAGMA auto_vacuum = INCREMENTAL; PRAGMA journal_mode = WAL", pageSize))
 		if !errors.Is(err, sqlite3.BUSY) || time.Now().After(deadline) {
 			return err
 		}

@@ -28,7 +28,14 @@ type Row = *sqlite3.Stmt
 
 // Open opens or creates the database at path. migrations[n] takes format version n to n+1.
 // A database of a newer version is refused untouched.
-func Open(path string, migrations []string) (*DB, error) {
+func Open(path string, migrations []string) (*DB, error) { return openWithPages(path, migrations, 4<<10) }
+
+// OpenForBlobs is [Open] with large pages, which take a quarter of the system calls to write in bulk.
+func OpenForBlobs(path string, migrations []string) (*DB, error) {
+	return openWithPages(path, migrations, 16<<10)
+}
+
+func openWithPages(path string, migrations []string, pageSize int) (*DB, error) {
 	if err := createPrivately(path); err != nil {
 		return nil, err
 	}
@@ -37,7 +44,7 @@ func Open(path string, migrations []string) (*DB, error) {
 		return nil, fmt.Errorf("open %s: %w", path, err)
 	}
 	db := &DB{conn: conn, path: path, statements: map[string]*sqlite3.Stmt{}}
-	if err := db.prepareFormat(migrations); err != nil {
+	if err := db.prepareFormat(migrations, pageSize); err != nil {
 		_ = db.Close()
 		return nil, fmt.Errorf("open %s: %w", path, err)
 	}

@@ -153,7 +153,7 @@ func (m *Marker) carryOver(batch *Batch, ids []ID) error {
 		objects[i] = packedObject{id, at}
 	}
 	slices.SortFunc(objects, func(a, b packedObject) int { return a.start - b.start })
-	content, _, err := m.store.frame(objects[0].frame)
+	content, _, err := m.store.frame(objects[0].frame, maxFrameSize)
 	if err != nil {
 		return err
 	}

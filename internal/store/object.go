@@ -2,6 +2,7 @@ package store
 
 import (
 	"bytes"
+	"cmp"
 	"crypto/sha256"
 	"encoding/binary"
 	"encoding/hex"
@@ -9,9 +10,6 @@ import (
 	"fmt"
 	"io"
 	"slices"
-	"sync"
-
-	"github.com/klauspost/compress/zstd"
 
 	"checkpoint/internal/sqlite"
 )
@@ -52,7 +50,6 @@ const (
 	formDelta  = 2 // a base's ID, the lengths of the prefix and suffix shared with it, then the middle
 
 	maxDeltaChain = 24
-	maxFrameSize  = 1 << 30
 )
 
 // location is a row of the objects table.
@@ -78,17 +75,19 @@ func (s *Store) Has(id ID) (bool, error) {
 	return found, err
 }
 
-// SortForReading orders ids so that reading them in turn decodes each frame about once.
+// SortForReading orders ids so that reading them in turn decodes each frame about once: its last object comes first.
 func (s *Store) SortForReading(ids []ID) error {
-	frames := make(map[ID]int64, len(ids))
+	places := make(map[ID]location, len(ids))
 	for _, id := range ids {
 		at, _, err := s.locate(id)
 		if err != nil && !errors.Is(err, ErrDamaged) {
 			return err
 		}
-		frames[id] = at.frame
+		places[id] = at
 	}
-	slices.SortStableFunc(ids, func(a, b ID) int { return int(frames[a] - frames[b]) })
+	slices.SortStableFunc(ids, func(a, b ID) int {
+		return cmp.Or(cmp.Compare(places[a].frame, places[b].frame), cmp.Compare(places[b].start, places[a].start))
+	})
 	return nil
 }
 
@@ -97,33 +96,6 @@ func damageOr(err error) error {
 		return fmt.Errorf("%w: %w", ErrDamaged, err)
 	}
 	return err
-}
-
-var decoder = sync.OnceValue(func() *zstd.Decoder {
-	// NewReader fails only on bad options.
-	d, _ := zstd.NewReader(nil, zstd.WithDecoderMaxMemory(maxFrameSize), zstd.WithDecoderConcurrency(0))
-	return d
-})
-
-// frame returns a frame's content. If it is damaged, what could be decoded is returned: each object has its own check.
-func (s *Store) frame(id int64) (content []byte, found bool, err error) {
-	if content, ok := s.frames.get(id); ok {
-		return content, true, nil
-	}
-	var packed []byte
-	var size int
-	s.mu.Lock()
-	err = s.db.Query("SELECT size, data FROM frames WHERE id = ?", []any{id}, func(row sqlite.Row) error {
-		size, packed, found = row.ColumnInt(0), row.ColumnBlob(1, nil), true
-		return nil
-	})
-	s.mu.Unlock()
-	if err != nil || !found {
-		return nil, false, damageOr(err)
-	}
-	content, _ = decoder().DecodeAll(packed, make([]byte, 0, min(max(size, 0), 4*frameSize)))
-	s.frames.put(id, content)
-	return content, true, nil
 }
 
 // stored returns an object's bytes as they are stored, unchecked. They belong to the cache.
@@ -137,7 +109,7 @@ func (s *Store) stored(id ID) ([]byte, int, error) {
 		if !found {
 			return nil, 0, errMissing
 		}
-		content, found, err := s.frame(at.frame)
+		content, found, err := s.frame(at.frame, at.start+at.size)
 		if err != nil {
 			return nil, 0, err
 		}

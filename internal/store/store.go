@@ -51,7 +51,7 @@ type Store struct {
 
 // Open opens or creates the store at path.
 func Open(path string) (*Store, error) {
-	db, err := sqlite.Open(path, migrations)
+	db, err := sqlite.OpenForBlobs(path, migrations)
 	if err != nil {
 		return nil, err
 	}

@@ -5,12 +5,10 @@ import (
 	"context"
 	"crypto/sha256"
 	"errors"
-	"hash/crc32"
 	"io"
 	"slices"
 	"sync"
 
-	"github.com/klauspost/compress/zstd"
 	"github.com/restic/chunker"
 
 	"checkpoint/internal/safefile"
@@ -21,13 +19,11 @@ const (
 	// ChunkAbove is the size above which a file is split by content, so that a small change stores little.
 	ChunkAbove = 1 << 20
 
-	frameSize = 1 << 20
-	// Trees get small frames, because every diff reads a few of them from all over the history.
-	treeFrameSize = 64 << 10
 	// commitSize bounds the compressed bytes in one transaction, and so the log and our memory.
-	commitSize = 4 << 20
+	commitSize = 8 << 20
 
-	minChunk, maxChunk, chunkBits = 16 << 10, 256 << 10, 16
+	// Chunks average 64 kB. The search for a cut is slow and starts at the minimum, so that is high.
+	minChunk, maxChunk, chunkBits = 48 << 10, 256 << 10, 14
 	// Any irreducible polynomial of degree 53 will do. Changing it costs deduplication, not readability.
 	chunkPolynomial = chunker.Pol(0x3DA3358B4DC173)
 	// rowCost is roughly what an object's row takes on disk.
@@ -172,8 +168,6 @@ func insertFrames(db *sqlite.DB, frames []packedFrame) error {
 	return nil
 }
 
-func frameSum(data []byte) int64 { return int64(crc32.ChecksumIEEE(data)) }
-
 // Batch packs objects into frames for one goroutine. Neighbours compress together, so give it related files.
 type Batch struct {
 	writer  *Writer
@@ -186,13 +180,6 @@ type Batch struct {
 // NewBatch returns an empty batch.
 func (w *Writer) NewBatch() *Batch { return &Batch{writer: w} }
 
-var encoders = sync.OnceValue(func() *zstd.Encoder {
-	// NewWriter fails only on bad options. Objects are checked by SHA-256, so frames need no checksum of zstd's.
-	e, _ := zstd.NewWriter(nil, zstd.WithEncoderLevel(zstd.SpeedFastest), zstd.WithEncoderCRC(false),
-		zstd.WithWindowSize(frameSize), zstd.WithZeroFrames(true), zstd.WithLowerEncoderMem(true))
-	return e
-})
-
 // Flush hands the unfinished frame to the Writer.
 func (b *Batch) Flush() error {
 	if len(b.objects) == 0 {
@@ -203,7 +190,7 @@ func (b *Batch) Flush() error {
 }
 
 func (b *Batch) pack() packedFrame {
-	frame := packedFrame{encoders().EncodeAll(b.content, make([]byte, 0, len(b.content)/3+64)), len(b.content), b.objects}
+	frame := packedFrame{compress(b.content), len(b.content), b.objects}
 	b.content, b.objects = b.content[:0], nil
 	return frame
 }

@@ -27,8 +27,11 @@ type reversal struct {
 	finish func(d *draft, step *store.Step, whole bool)
 }
 
-// findDamaged reads objects and returns those that are not sound.
+// findDamaged reads objects and returns those that are not sound. It reorders ids.
 func (h *History) findDamaged(ctx context.Context, ids []store.ID) (map[store.ID]bool, error) {
+	if err := h.Store.SortForReading(ids); err != nil {
+		return nil, err
+	}
 	var mu sync.Mutex
 	damaged := map[store.ID]bool{}
 	group, ctx := errgroup.WithContext(ctx)
