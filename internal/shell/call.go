@@ -142,8 +142,7 @@ func (c *call) scriptFile(file string) {
 // shellText follows a command line that c hands to a new shell.
 func (c *call) shellText(text string, params []string) {
 	c.printed = true
-	defer func(outer *jumps) { c.jumps = outer }(c.jumps)
-	c.jumps = &jumps{}
+	defer c.fork()()
 	c.script(text, c.state.child(params), c.streams)
 }
 

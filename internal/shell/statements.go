@@ -1,6 +1,7 @@
 package shell
 
 import (
+	"maps"
 	"slices"
 	"strings"
 
@@ -33,16 +34,25 @@ func (a *analyzer) from(starts states, stmt *syntax.Stmt, std streams) (result f
 // would do, because the disk can change before it runs.
 func (a *analyzer) branch(stmts []*syntax.Stmt, starts states, fallback *state, std streams) flow {
 	if len(starts) == 0 {
-		a.subshell(stmts, fallback, streams{in: std.in})
+		defer func(outer *jumps) { a.jumps = outer }(a.jumps)
+		a.jumps = &jumps{}
+		a.list(stmts, states{fallback}, streams{in: std.in})
 		return flow{}
 	}
 	return a.list(stmts, starts, std)
 }
 
 func (a *analyzer) subshell(stmts []*syntax.Stmt, s *state, std streams) {
-	defer func(outer *jumps) { a.jumps = outer }(a.jumps)
-	a.jumps = &jumps{}
+	defer a.fork()()
 	a.list(stmts, states{s}, std)
+}
+
+// fork enters another process, whose jumps and functions end with it.
+func (a *analyzer) fork() (exit func()) {
+	outerJumps, outerFunctions := a.jumps, a.functions
+	a.spend(len(a.functions) / 8)
+	a.jumps, a.functions = &jumps{}, maps.Clone(a.functions)
+	return func() { a.jumps, a.functions = outerJumps, outerFunctions }
 }
 
 func (a *analyzer) statement(stmt *syntax.Stmt, s *state, std streams) flow {

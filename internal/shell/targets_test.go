@@ -57,6 +57,8 @@ func syntaxCases() []prediction {
 		{`while IFS= read -r -d '' f; do rm "$f"; done < <(find dir -type f -print0)`, "delete dir/..."},
 		{`f=b; drop() { local f=$1; rm "$f"; }; drop a; rm $f`, "delete a, delete b"},
 		{`never() { rm a; }`, ""},
+		{`(rm() { :; }; rm a); rm b`, "delete b"},
+		{`sh -c 'rm() { :; }'; rm b`, "delete b"},
 		{"echo $(rm a) `rm b`; cat <(rm x.log)", "delete a, delete b, delete x.log"},
 		{`rm "$(pwd)/a" $(dirname dir/a)/c.log "$(realpath link)"`, "delete ../out/file, delete a, delete dir/c.log"},
 		{`rm $(find dir -name '*.log')`, "delete dir/..."},
