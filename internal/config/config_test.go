@@ -62,7 +62,12 @@ func TestLimitsAreRememberedAndDoubted(t *testing.T) {
 	if limits := load(t, env, "CHECKPOINT_KEEP_DAYS=soon").EffectiveLimits(); limits.Keep != 90*24*time.Hour || limits.Doubt == "" {
 		t.Errorf("got %+v", limits)
 	}
-	if err := os.WriteFile(filepath.Join(home, "limits.json"), []byte("{"), 0o600); err != nil || load(t, env).EffectiveLimits().Doubt == "" {
-		t.Errorf("a damaged file of limits raises no doubt (%v)", err)
+	for _, damaged := range []string{"{", `{"CHECKPOINT_MAX_SIZE":5}`, `{"CHECKPOINT_KEEP_DAYS":-1}`} {
+		if err := os.WriteFile(filepath.Join(home, "limits.json"), []byte(damaged), 0o600); err != nil {
+			t.Fatal(err)
+		}
+		if limits := load(t, env).EffectiveLimits(); limits.Doubt == "" || limits.MaxSize != 5e9 || limits.Keep != 30*24*time.Hour {
+			t.Errorf("%s: got %+v", damaged, limits)
+		}
 	}
 }

@@ -26,6 +26,7 @@ const (
 
 	// smallestBudget keeps a slip such as "5" for "5GB" from evicting everything.
 	smallestBudget = 1_000_000
+	largestBudget  = math.MaxInt64 / 2
 	mostDays       = 36_500
 )
 
@@ -69,7 +70,7 @@ func (s *Settings) reject(name, value, want string) {
 func parseSize(text string) (int64, bool) {
 	// The parser drops commas, which would read a decimal comma as a tenfold size.
 	size, err := humanize.ParseBytes(text)
-	if err != nil || strings.Contains(text, ",") || size < smallestBudget || size > math.MaxInt64/2 {
+	if err != nil || strings.Contains(text, ",") || size < smallestBudget || size > largestBudget {
 		return 0, false
 	}
 	return int64(size), true
@@ -88,7 +89,9 @@ func (s Settings) EffectiveLimits() Limits {
 	remembered := map[string]int64{}
 	data, err := os.ReadFile(path)
 	if err == nil {
-		err = json.Unmarshal(data, &remembered)
+		if err = json.Unmarshal(data, &remembered); err == nil {
+			err = dropImpossible(remembered)
+		}
 	}
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		doubts = append([]string{fmt.Sprintf("%s cannot be read (%v); delete it and set the limits again", path, err)}, doubts...)
@@ -108,6 +111,18 @@ func (s Settings) EffectiveLimits() Limits {
 		KeepOpen:     time.Duration(values[keepOpenDays]) * day,
 		Doubt:        strings.Join(doubts, "; "),
 	}
+}
+
+// dropImpossible removes the limits that no variable could have set, and names one.
+func dropImpossible(limits map[string]int64) (err error) {
+	for name, value := range limits {
+		isSize, isDays := name == maxSize || name == maxTotalSize, name == keepDays || name == keepOpenDays
+		if isSize && (value < smallestBudget || value > largestBudget) || isDays && (value < 0 || value > mostDays) {
+			delete(limits, name)
+			err = fmt.Errorf("%s cannot be %d", name, value)
+		}
+	}
+	return err
 }
 
 func overlay(under, over map[string]int64) map[string]int64 {
