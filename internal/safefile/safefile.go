@@ -37,7 +37,7 @@ func Write(path string, data []byte, durability Durability) error {
 // Stream replaces path with what fill writes. If fill fails, path is untouched.
 func Stream(path string, mode os.FileMode, durability Durability, fill func(io.Writer) error) (err error) {
 	dir := filepath.Dir(path)
-	if err := os.MkdirAll(dir, DirMode); err != nil {
+	if err := makeDir(dir, durability); err != nil {
 		return err
 	}
 	staged, err := os.CreateTemp(dir, StagedPrefix+"*")
@@ -71,6 +71,24 @@ func Stream(path string, mode os.FileMode, durability Durability, fill func(io.W
 	}
 	if durability == Synced {
 		return SyncDir(dir)
+	}
+	return nil
+}
+
+// makeDir syncs the name of each folder that it makes, or a synced file could vanish with its folder.
+func makeDir(dir string, durability Durability) error {
+	parent := filepath.Dir(dir)
+	if _, err := os.Stat(dir); err == nil || durability != Synced || parent == dir {
+		return os.MkdirAll(dir, DirMode)
+	}
+	if err := makeDir(parent, durability); err != nil {
+		return err
+	}
+	if err := os.MkdirAll(dir, DirMode); err != nil {
+		return err
+	}
+	if err := SyncDir(parent); !errors.Is(err, os.ErrPermission) { // a folder may be ours to write in and not to read
+		return err
 	}
 	return nil
 }
