@@ -61,8 +61,21 @@ func processesBelow(supervisor proc.ID) *proc.Tree {
 	return proc.Below(supervisor).Without(servesOthers)
 }
 
+// awaitStart waits for a command that its supervisor is only now starting, since a signal would miss it.
+func (o ownJob) awaitStart() error {
+	for deadline := time.Now().Add(supervisorWait); time.Now().Before(deadline); time.Sleep(pollEvery) {
+		if r, err := o.m.folder(o.record.ID).read(); err != nil || r.State != Starting {
+			return err
+		}
+	}
+	return errors.New("it is still starting")
+}
+
 func (o ownJob) suspend(context.Context) error {
 	tree, err := o.tree()
+	if err == nil {
+		err = o.awaitStart()
+	}
 	if err != nil {
 		return err
 	}

@@ -59,6 +59,28 @@ func TestStopReachesEveryProcess(t *testing.T) {
 	}
 }
 
+func TestSuspendWaitsForAJobThatIsStarting(t *testing.T) {
+	r := newRig(t)
+	id := r.start("x", "echo $$; exec sleep 60", onPause(Suspend)).ID
+	command := r.reported("x", 1)[0]
+	setState := func(state State) {
+		if _, err := r.folder(id).update(func(r *record) { r.State = state }); err != nil {
+			t.Error(err)
+		}
+	}
+	setState(Starting)
+	started := make(chan struct{})
+	time.AfterFunc(200*time.Millisecond, func() {
+		setState(Running)
+		close(started)
+	})
+	r.said("x: suspended")(r.Pause(t.Context(), Hold{}))
+	<-started
+	if state := r.get("x").State; state != Suspended || !r.frozen(command) {
+		t.Errorf("it is %s", state)
+	}
+}
+
 func TestProcessesLeftInTheBackgroundStayTheJobs(t *testing.T) {
 	r := newRig(t)
 	r.start("x", "sleep 60 >/dev/null 2>&1 & echo $!", onPause(Suspend))
