@@ -26,7 +26,10 @@ archives:
     files:
       - LICENSE
       - README*
-      - docs/*
+      - docs/*.md
+      - docs/*.png
+      - CONTRIBUTING.md
+      - SECURITY.md
       - {src: release/generated/man/*, dst: man, strip_parent: true}
       - {src: release/generated/completions/*, dst: completions, strip_parent: true}
 
