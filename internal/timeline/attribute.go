@@ -324,7 +324,7 @@ func (a *attribution) worthRecording(call *store.Call, step *store.Step) bool {
 }
 
 // snapshotAfter returns the state in which only the shares so far have happened.
-func (a *attribution) snapshotAfter(share []store.Delta, later [][]store.Delta, final store.ID) (after store.ID, err error) {
+func (a *attribution) snapshotAfter(share []store.Delta, later [][]store.Delta, final store.ID) (store.ID, error) {
 	if !slices.ContainsFunc(later, func(deltas []store.Delta) bool { return len(deltas) > 0 }) {
 		return final, nil
 	}
@@ -332,9 +332,5 @@ func (a *attribution) snapshotAfter(share []store.Delta, later [][]store.Delta, 
 	for _, d := range share {
 		edits[d.Path] = d.New
 	}
-	err = a.Store.Write(func(batch *store.Batch) (err error) {
-		after, err = batch.Patch(a.draft.head.Snapshot, edits)
-		return err
-	})
-	return after, err
+	return a.patch(a.draft.head.Snapshot, edits)
 }

@@ -64,7 +64,7 @@ func (t *Timeline) Save(ctx context.Context, request SaveRequest, progress workt
 }
 
 func (t *Timeline) save(ctx context.Context, request SaveRequest, progress worktree.Progress) (saved Saved, err error) {
-	if t.Project.Broad && request.Task == "" || t.Project.Broad && request.Kind == store.Named {
+	if t.Project.Broad && (request.Task == "" || request.Kind == store.Named) {
 		return saved, TooBroad(t.Project.Root)
 	}
 	if t.Project.Vanished() {

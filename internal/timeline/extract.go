@@ -48,7 +48,7 @@ func (h *History) Extract(ctx context.Context, moment Moment, request RestoreReq
 		}
 	}
 	p.addMissingFolders(func(string) uint16 { return 0o755 })
-	if err := p.verify(func(ids []store.ID) (map[store.ID]bool, error) { return h.findDamaged(ctx, ids) }); err != nil {
+	if err := p.verify(ctx); err != nil {
 		return Reversed{}, explain(err)
 	}
 	if !request.DryRun {

@@ -5,11 +5,9 @@ import (
 	"fmt"
 	"path/filepath"
 	"slices"
-	"strings"
-
-	"mvdan.cc/sh/v3/syntax"
 
 	"checkpoint/internal/problem"
+	"checkpoint/internal/shell"
 	"checkpoint/internal/store"
 	"checkpoint/internal/worktree"
 )
@@ -91,14 +89,7 @@ func restoreCommand(request RestoreRequest, moment Moment) string {
 	if request.Ref.Kind != RefCheckpoint && request.Ref.Kind != RefAfterStep {
 		ref = fmt.Sprintf("before@%d", moment.Step+1)
 	}
-	words := []string{"checkpoint", "restore"}
-	for _, word := range append([]string{ref}, request.Paths...) {
-		if quoted, err := syntax.Quote(word, syntax.LangBash); err == nil && !strings.HasPrefix(word, "before@") {
-			word = quoted
-		}
-		words = append(words, word)
-	}
-	return strings.Join(words, " ")
+	return shell.Quote(append([]string{"checkpoint", "restore", ref}, request.Paths...)...)
 }
 
 func (p *plan) unsavedForBudget() (paths []string) {

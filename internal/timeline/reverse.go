@@ -56,7 +56,7 @@ func (h *History) findDamaged(ctx context.Context, ids []store.ID) (map[store.ID
 // present is the draft that recorded the state that the plan was made from.
 func (t *Timeline) carryOut(ctx context.Context, p *plan, present *draft, r reversal) (Reversed, error) {
 	t.Store.ReleaseFrames() // a frame that was sound when it was cached says nothing about the disk
-	if err := p.verify(func(ids []store.ID) (map[store.ID]bool, error) { return t.findDamaged(ctx, ids) }); err != nil {
+	if err := p.verify(ctx); err != nil {
 		return Reversed{}, err
 	}
 	p.guardDatabases()

@@ -62,6 +62,16 @@ func (h *History) Overview() (o Overview, err error) {
 	return o, explain(errors.Join(treeErr, err))
 }
 
+// Reversing returns the command that finishes a restore or undo which has begun and has no step yet, or "".
+// It is under way, or was interrupted and nothing has been recorded since.
+func (h *History) Reversing() (string, error) {
+	head, err := store.Get(h.Store, store.Tx.Head)
+	if head.Reversal == nil {
+		return "", explain(err)
+	}
+	return head.Reversal.Finish, nil
+}
+
 // Resembles reports whether a folder looks like this project after a move: most of the names that were at
 // the top of its last snapshot with any files are there too.
 func (h *History) Resembles(dir string) bool {
