@@ -12,6 +12,7 @@ import (
 	"golang.org/x/term"
 
 	"checkpoint/internal/problem"
+	"checkpoint/internal/shell"
 	"checkpoint/internal/terminal"
 )
 
@@ -148,12 +149,7 @@ func (c *invocation) confirm(ctx context.Context, yes bool, question string) err
 }
 
 // quoted returns an escaped word as it would have to be typed.
-func quoted(word string) string {
-	if word = terminal.Escape(word); word == "" || strings.ContainsAny(word, " '\"\\$`&|;<>()*?[]{}#!") {
-		return "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
-	}
-	return word
-}
+func quoted(word string) string { return shell.Quote(terminal.Escape(word)) }
 
 // sentence returns a lower-case note as a sentence.
 func sentence(note string) string {
