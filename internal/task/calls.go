@@ -47,7 +47,7 @@ func (r *recording) newCall() journal.Entry {
 func (r *recording) subject() string {
 	switch in := r.event.Input; {
 	case claude.Classify(r.event.Tool) == claude.Shell:
-		return kept(cmp.Or(in.Command, strings.Join(in.Argv, " ")), maxCommand)
+		return keptCommand(cmp.Or(in.Command, strings.Join(in.Argv, " ")))
 	case in.Path() != "":
 		return kept(relative(r.facts.Project, in.Path()), maxPath)
 	case isSubagent(r.event.Tool):

@@ -66,21 +66,21 @@ func (k *Keeper) promptKind(event claude.Event) PromptKind {
 		return kind
 	}
 	session, _ := k.Journal.Session(event.Session) // a broken journal must not keep a person from resuming
-	if marked || slices.Contains(session.Scheduled, promptDigest(event.Prompt)) {
+	if marked || slices.Contains(session.Scheduled, textDigest(event.Prompt)) {
 		return Automated
 	}
 	return FromPerson
 }
 
-// promptDigest is taken after scrubbing, so that it cannot confirm a guessed secret.
-func promptDigest(prompt string) string {
+// textDigest is taken after scrubbing, so that it cannot confirm a guessed secret.
+func textDigest(prompt string) string {
 	sum := sha256.Sum256([]byte(kept(strings.TrimSpace(prompt), maxPrompt)))
 	return hex.EncodeToString(sum[:8])
 }
 
 func (r *recording) noteScheduled() {
 	const most = 50
-	if digest := promptDigest(r.event.Input.Prompt); !slices.Contains(r.session.Scheduled, digest) {
+	if digest := textDigest(r.event.Input.Prompt); !slices.Contains(r.session.Scheduled, digest) {
 		scheduled := append(r.session.Scheduled, digest)
 		r.session.Scheduled = scheduled[max(0, len(scheduled)-most):]
 	}

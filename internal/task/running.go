@@ -90,7 +90,7 @@ func matchShells(calls []journal.Entry, processes []proc.Process) map[int64]proc
 			others = append(others, process)
 			continue
 		}
-		command = kept(command, maxCommand)
+		command = keptCommand(command)
 		for _, call := range calls {
 			if _, taken := shells[call.Position]; !taken && call.Text == command && beganDuring(process, call) {
 				shells[call.Position] = process
