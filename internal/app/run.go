@@ -95,7 +95,9 @@ func (a *App) Watch(ctx context.Context, ready func(), each func(timeline.Step))
 			look, thoroughAt = timeline.Thorough, started
 		}
 		_, err = a.record(context.WithoutCancel(ctx), Request{Starts: true, Lasting: true}, recordRequest{Look: look})
-		if err != nil && err.Error() != failing && !stopping {
+		if err == nil {
+			failing = ""
+		} else if err.Error() != failing && !stopping {
 			failing = err.Error()
 			a.warn("changes are not being recorded: " + problem.Text(err))
 		}
