@@ -47,6 +47,7 @@ type Host struct {
 	closing    context.Context
 	close      context.CancelFunc
 	giveWay    atomic.Pointer[context.CancelFunc] // stops upkeep that a request is waiting for
+	waiters    atomic.Int32                       // requests that wait for their turn
 	starting   atomic.Bool                        // the first snapshot is being taken
 	tasks      atomic.Pointer[hostJournal]
 }
@@ -83,13 +84,8 @@ func (s served) withTimeline(ctx context.Context, work func(*timeline.Timeline) 
 	select {
 	case h.turn <- struct{}{}:
 	default:
-		if stop := h.giveWay.Load(); stop != nil {
-			(*stop)()
-		}
-		select {
-		case h.turn <- struct{}{}:
-		case <-waiting.Done():
-			return context.Cause(waiting)
+		if err := h.awaitTurn(waiting); err != nil {
+			return err
 		}
 	}
 	finished := false
@@ -106,6 +102,21 @@ func (s served) withTimeline(ctx context.Context, work func(*timeline.Timeline) 
 	}
 	finished = true
 	return err
+}
+
+// awaitTurn waits for a busy Host, and has any upkeep give way.
+func (h *Host) awaitTurn(ctx context.Context) error {
+	h.waiters.Add(1)
+	defer h.waiters.Add(-1)
+	if stop := h.giveWay.Load(); stop != nil {
+		(*stop)()
+	}
+	select {
+	case h.turn <- struct{}{}:
+		return nil
+	case <-ctx.Done():
+		return context.Cause(ctx)
+	}
 }
 
 func (h *Host) openTimeline(ctx context.Context) error {
@@ -212,6 +223,9 @@ func (s served) later(work func(context.Context, *timeline.Timeline) error) {
 func (h *Host) yielding(ctx context.Context) (context.Context, context.CancelFunc) {
 	ctx, cancel := context.WithCancel(ctx)
 	h.giveWay.Store(&cancel)
+	if h.waiters.Load() > 0 {
+		cancel()
+	}
 	return ctx, func() {
 		h.giveWay.Store(nil)
 		cancel()
