@@ -43,7 +43,7 @@ type PausedSession struct {
 }
 
 // Pause holds the tool calls of one session or all. The marker comes first; then commands and jobs are dealt with,
-// and last the checkpoints are saved. An error means that nothing is paused.
+// and last the checkpoints are saved. An error means that calls may not be held.
 func (a *App) Pause(ctx context.Context, request PauseRequest) (Paused, error) {
 	k := a.keeper()
 	defer k.Close()
@@ -58,7 +58,11 @@ func (a *App) Pause(ctx context.Context, request PauseRequest) (Paused, error) {
 		return paused, err
 	}
 	sessions, err := k.Pause(target)
-	if state := k.Gate.Check(target); err != nil && (!state.Paused || state.Fault != "") {
+	state := k.Gate.Check(target)
+	if paused.All {
+		state = k.Gate.CheckEvery()
+	}
+	if err != nil && (!state.Paused || state.Fault != "") {
 		return paused, err
 	}
 	note("the pause was not recorded", err)

@@ -51,7 +51,7 @@ func (a *App) Resume(ctx context.Context, target string) (Resumed, error) {
 	wasHeld := !resumed.All && k.Gate.Check(session).Paused
 	sessions := a.heldSessions(k, session)
 	live, err := k.Resume(session)
-	if err != nil && k.Gate.Check(session).Paused {
+	if err != nil && (k.Gate.Check(session).Paused || resumed.All && k.Gate.CheckAny().Paused) {
 		return resumed, err
 	}
 	resumed.note("the resume was not recorded", err)

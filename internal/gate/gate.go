@@ -12,6 +12,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"syscall"
 	"time"
@@ -109,6 +110,15 @@ func (g Gate) CheckAny() State {
 		if strings.HasPrefix(entry.Name(), pausedPrefix) {
 			return look(filepath.Join(g.dir, entry.Name()))
 		}
+	}
+	return g.CheckAll()
+}
+
+// CheckEvery is the pause of all, unless a session has resumed from it.
+func (g Gate) CheckEvery() State {
+	entries, _ := os.ReadDir(g.dir) // CheckAll meets the same faults
+	if slices.ContainsFunc(entries, func(entry fs.DirEntry) bool { return strings.HasPrefix(entry.Name(), resumedPrefix) }) {
+		return State{}
 	}
 	return g.CheckAll()
 }
