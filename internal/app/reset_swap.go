@@ -2,7 +2,6 @@ package app
 
 import (
 	"context"
-	"errors"
 	"slices"
 
 	"checkpoint/internal/journal"
@@ -94,8 +93,10 @@ func (a *App) AbandonSwap(ctx context.Context, why string) (string, error) {
 	k := a.keeper()
 	defer k.Close()
 	if plan.Fork == "" {
-		_, err = a.forkWithHandoff(ctx, k, &plan)
-		if err = errors.Join(err, a.announceFork(k, plan)); err != nil {
+		if _, err = a.forkWithHandoff(ctx, k, &plan); err == nil {
+			err = a.announceFork(k, plan)
+		}
+		if err != nil {
 			return text + " It cannot be finished by hand either: " + problem.Text(err), nil
 		}
 	}
