@@ -54,7 +54,7 @@ func TestAPipeOfMessagesIsAnsweredDespiteBadLines(t *testing.T) {
 	d := newDesk(t, map[string]string{"a.txt": ""})
 	output := d.command([]byte("\ufeff"+strings.Join([]string{
 		`{"jsonrpc":"2.0","id":0,"method":"initialize","params":{"protocolVersion":"2024-11-05","capabilities":{},"clientInfo":{"name":"sh","version":"1"}}}`,
-		`{"jsonrpc":"2.0","method":"notifications/initialized"}`, "", "not json", `{"id":5}`,
+		`{"jsonrpc":"2.0","method":"notifications/initialized"}`, "", "not json", `{"id":5}`, `[]`, `[1]`,
 		`{"jsonrpc":"2.0","id":1,"method":"tools/call","params":{"name":"vigil_save","arguments":{"name":"v1"}}}`,
 	}, "\r\n")), "mcp")
 	reply{t, output}.has(`"id":0,"result"`, `"code":-32700`, `"code":-32600`, `"id":1,"result".*Saved`)

@@ -44,7 +44,7 @@ func (f *lineFilter) Read(buffer []byte) (int, error) {
 	return n, nil
 }
 
-// admit reports whether a line is a message or a batch, and answers one that is not.
+// admit reports whether a line is a message, and answers one that is not. The protocol no longer has batches.
 func (f *lineFilter) admit(line []byte) bool {
 	f.mutex.Lock()
 	defer f.mutex.Unlock()
@@ -54,7 +54,7 @@ func (f *lineFilter) admit(line []byte) bool {
 		if request, ok := message.(*jsonrpc.Request); ok && request.IsCall() && request.Method != "subscriptions/listen" {
 			f.owed[request.ID] = true
 		}
-		if err == nil || line[0] == '[' {
+		if err == nil {
 			return true
 		}
 		code = jsonrpc.CodeInvalidRequest
@@ -79,7 +79,7 @@ func (f *lineFilter) awaitReplies() {
 func (f *lineFilter) Write(line []byte) (int, error) {
 	f.mutex.Lock()
 	defer f.mutex.Unlock()
-	message, _ := jsonrpc.DecodeMessage(line) // a batch is not waited for
+	message, _ := jsonrpc.DecodeMessage(line) // the SDK has just encoded it
 	if response, ok := message.(*jsonrpc.Response); ok {
 		delete(f.owed, response.ID)
 	}
