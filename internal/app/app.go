@@ -62,11 +62,13 @@ func (a *App) warn(text string) {
 }
 
 // Abs returns a path that the caller gave, made absolute.
-func (a *App) Abs(arg string) string {
-	if filepath.IsAbs(arg) {
-		return filepath.Clean(arg)
+func (a *App) Abs(arg string) string { return absoluteIn(a.Dir, arg) }
+
+func absoluteIn(dir, path string) string {
+	if filepath.IsAbs(path) {
+		return filepath.Clean(path)
 	}
-	return filepath.Join(a.Dir, arg)
+	return filepath.Join(dir, path)
 }
 
 // PathName returns a path that the caller gave, as steps name it. Inside the project links are not followed:

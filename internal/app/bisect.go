@@ -72,7 +72,8 @@ func (a *App) Bisect(ctx context.Context, in BisectRequest) (Bisected, error) {
 		if found.Trials, found.Linked = b.trials, scratch.Linked; err != nil {
 			return found, err
 		}
-		return found, a.describeCulprit(h, suspects, &found)
+		err = a.describeCulprit(h, suspects, &found)
+		return found, err
 	})
 }
 

@@ -140,10 +140,7 @@ func (a *App) checkGate(context.Context) (findings []Finding) {
 	case all.Paused:
 		return worthKnowing("all sessions were paused "+terminal.Ago(all.Since), "run `checkpoint resume all`")
 	}
-	for _, session := range a.sessionsForDoctor(func(k *task.Keeper) (all []journal.Session, err error) {
-		err = k.Journal.Read(func(tx *journal.Tx) { all = tx.Sessions() })
-		return all, err
-	}) {
+	for _, session := range a.sessionsForDoctor(func(k *task.Keeper) ([]journal.Session, error) { return k.Journal.Sessions() }) {
 		if state := k.Gate.Check(session.ID); state.Paused {
 			findings = append(findings, worthKnowing("session "+session.ID+" was paused "+terminal.Ago(state.Since), "type a message in it, or run `checkpoint resume "+session.ID+"`")...)
 		}
@@ -221,9 +218,6 @@ func (a *App) checkJobs(ctx context.Context) (findings []Finding) {
 }
 
 func (a *App) taskIsPaused(k *task.Keeper, id string) bool {
-	sessions := a.sessionsForDoctor(func(k *task.Keeper) (all []journal.Session, err error) {
-		err = k.Journal.Read(func(tx *journal.Tx) { all = tx.SessionsOfTask(id) })
-		return all, err
-	})
+	sessions := a.sessionsForDoctor(func(k *task.Keeper) ([]journal.Session, error) { return k.Journal.SessionsOfTask(id) })
 	return id != "" && slices.ContainsFunc(sessions, func(s journal.Session) bool { return k.Gate.Check(s.ID).Paused })
 }

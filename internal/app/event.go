@@ -7,7 +7,6 @@ import (
 	"os"
 	"path/filepath"
 	"strconv"
-	"strings"
 	"time"
 
 	"checkpoint/internal/claude"
@@ -92,7 +91,7 @@ func HandleEvent(ctx context.Context, env config.Env, transport Transport, event
 	in := eventRequest{Event: event, Entrypoint: env.Get("CLAUDE_CODE_ENTRYPOINT"), Received: received, Deadline: received.Add(EventDeadline)}
 	in.Client, _ = strconv.Atoi(env.Get("CLAUDE_PID"))
 	if claude.Classify(event.Tool) == claude.Shell {
-		in.Variables = variablesOf(event.Input.Command+" "+strings.Join(event.Input.Argv, " "), env)
+		in.Variables = variablesOf(event.Input.Command, event.Input.Argv, env)
 	}
 	switch in.Held = event.Name == claude.PreToolUse && a.holds(state, event); {
 	case in.Held:

@@ -78,7 +78,7 @@ func (a *App) relayPause(ctx context.Context) {
 	defer cancel()
 	k := a.keeper()
 	defer k.Close()
-	session, _ := a.callerSession(k)                                     // never fails for a named session
+	session := a.namedSession(k)
 	_, _ = a.pauseJobs(ctx, k, []journal.Session{session}, false, false) // status shows each job's state
 }
 
@@ -125,7 +125,7 @@ func (a *App) followTask(ctx context.Context, in eventRequest, before gate.State
 	defer k.Close()
 	// A resume from a terminal could not reach the gateway, so its jobs are asked for again here.
 	if lifted || reply.Due.Cause == task.AfterPause {
-		session, _ := a.callerSession(k) // never fails for a named session
+		session := a.namedSession(k)
 		a.tellOfResumedJobs(ctx, k, session, answer)
 	}
 	if reply.Due != nil {

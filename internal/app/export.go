@@ -115,8 +115,8 @@ func writeExport(path, id string, data []byte) error {
 
 // conversationOf returns the transcript of a task's newest session that still has one, else a copy that we keep.
 func (a *App) conversationOf(k *task.Keeper, listed task.Listed) ([]byte, error) {
-	var sessions []journal.Session
-	if err := k.Journal.Read(func(tx *journal.Tx) { sessions = tx.SessionsOfTask(listed.ID) }); err != nil {
+	sessions, err := k.Journal.SessionsOfTask(listed.ID)
+	if err != nil {
 		return nil, err
 	}
 	if len(sessions) == 0 { // they have gone on to other tasks
@@ -144,7 +144,7 @@ func (a *App) conversationOf(k *task.Keeper, listed task.Listed) ([]byte, error)
 		return os.ReadFile(path)
 	}
 	var kept bytes.Buffer
-	err := a.ExportConversation(listed.ID, &kept)
+	err = a.ExportConversation(listed.ID, &kept)
 	if errors.Is(err, ErrNoConversation) {
 		err = problem.New("the transcript of task %s is gone, and %w", listed.ID, err).Hint("export it without --conversation")
 	}

@@ -78,6 +78,14 @@ func faultNotesOf(settings config.Settings, session string) faultNotes {
 	return places
 }
 
+// paths returns every note that there can be.
+func (places faultNotes) paths() (paths []string) {
+	for _, place := range places {
+		paths = append(paths, place+faultSuffix, place+unprotectedSuffix, place+journalSuffix)
+	}
+	return paths
+}
+
 func (places faultNotes) has(suffix string) bool {
 	return slices.ContainsFunc(places, func(place string) bool {
 		_, err := os.Lstat(place + suffix)

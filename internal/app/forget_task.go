@@ -105,12 +105,6 @@ func (a *App) ForgetTask(ctx context.Context, name string, dryRun bool) (Erasure
 	if err != nil {
 		return Erasure{}, err
 	}
-	plan.Files = nil
-	for _, file := range k.ExportFiles() {
-		if file.Task == listed.ID {
-			plan.Files = append(plan.Files, file.Path)
-		}
-	}
 	e := newErasure(dryRun, plan.Tasks)
 	e.Files, e.SetAside = append(e.Files, plan.Files...), append(e.SetAside, k.Journal.Damaged()...)
 

@@ -19,13 +19,23 @@ type GrepRequest struct {
 // Grep searches every kept version, git-ignored and secret files too: it is for the person. The result may be
 // a partial one: see [timeline.Grepped.Err].
 func (a *App) Grep(ctx context.Context, in GrepRequest) (timeline.Grepped, error) {
+	return a.grep(ctx, in, nil)
+}
+
+// SearchUnfolded is [App.Grep] without reading the files that are shown only when asked for.
+func (a *App) SearchUnfolded(ctx context.Context, in GrepRequest) (timeline.Grepped, error) {
+	secrets := a.Secrets()
+	return a.grep(ctx, in, func(name string, entry store.Entry) bool { return secrets.Why(name, entry) == "" })
+}
+
+func (a *App) grep(ctx context.Context, in GrepRequest, admit func(string, store.Entry) bool) (timeline.Grepped, error) {
 	pattern, err := timeline.NewPattern(in.Text, in.Extended, in.IgnoreCase)
 	if err != nil {
 		return timeline.Grepped{}, err
 	}
 	a.catchUp(ctx, recordRequest{})
 	return read(a, func(h *timeline.History) (timeline.Grepped, error) {
-		return h.Grep(ctx, timeline.SearchRequest{Pattern: pattern, Paths: a.pathNames(in.Paths), Limit: in.Limit, Progress: a.Progress})
+		return h.Grep(ctx, timeline.SearchRequest{Pattern: pattern, Paths: a.pathNames(in.Paths), Limit: in.Limit, Admit: admit, Progress: a.Progress})
 	})
 }
 

@@ -18,9 +18,9 @@ import (
 const maxSummary = 400
 
 // variablesOf returns the values of the variables that a command mentions. The rest of the environment stays put.
-func variablesOf(command string, env config.Env) map[string]string {
+func variablesOf(command string, argv []string, env config.Env) map[string]string {
 	var values map[string]string
-	for _, name := range shell.VariablesIn(command) {
+	for _, name := range shell.VariablesIn(command + " " + strings.Join(argv, " ")) {
 		if value, set := env.Lookup(name); set {
 			if values == nil {
 				values = map[string]string{}
@@ -45,7 +45,14 @@ func summarize(command string) string {
 	return string(summary)
 }
 
-func commandIntent(command string, analysis shell.Analysis) timeline.Intent {
+// commandIntent analyses a program with its arguments or, if there is none, a shell command.
+func commandIntent(command string, argv []string, where shell.Context) (timeline.Intent, shell.Analysis) {
+	var analysis shell.Analysis
+	if len(argv) > 0 {
+		command, analysis = cmp.Or(command, commandLine(argv)), shell.AnalyzeArgv(argv, where)
+	} else {
+		analysis = shell.Analyze(command, where)
+	}
 	intent := timeline.Intent{Summary: summarize(command), Targets: analysis.Targets, Destructive: analysis.Destructive}
 	for i := range intent.Targets {
 		intent.Targets[i].Path = filepath.ToSlash(intent.Targets[i].Path)
@@ -53,7 +60,7 @@ func commandIntent(command string, analysis shell.Analysis) timeline.Intent {
 	for _, effect := range analysis.Effects {
 		intent.Effects = append(intent.Effects, store.Effect{Kind: effect.Kind, Command: effect.Command})
 	}
-	return intent
+	return intent, analysis
 }
 
 // intentOf returns what a tool call is about to do, and the analysis of its command if it has one.
@@ -65,12 +72,7 @@ func intentOf(in eventRequest, p project.Project, settings config.Settings) (int
 			event.Cwd = p.Root // a job does not follow the agent's shell
 		}
 		where := shell.Context{Dir: absoluteIn(event.Cwd, input.Cwd), Home: settings.UserHome, Vars: in.Variables}
-		if len(input.Argv) > 0 {
-			analysis = shell.AnalyzeArgv(input.Argv, where)
-		} else {
-			analysis = shell.Analyze(input.Command, where)
-		}
-		intent = commandIntent(cmp.Or(input.Command, commandLine(input.Argv)), analysis)
+		intent, analysis = commandIntent(input.Command, input.Argv, where)
 	case claude.Editor:
 		if input.Path() == "" {
 			break
@@ -92,9 +94,13 @@ func intentOf(in eventRequest, p project.Project, settings config.Settings) (int
 	return intent, analysis
 }
 
-func absoluteIn(dir, path string) string {
-	if filepath.IsAbs(path) {
-		return filepath.Clean(path)
+// commandLine returns arguments as they could be typed.
+func commandLine(argv []string) string {
+	words := make([]string, len(argv))
+	for i, word := range argv {
+		if words[i] = word; word == "" || strings.ContainsAny(word, " \t\n'\"\\$`&|;<>()*?[]{}#~!") {
+			words[i] = "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
+		}
 	}
-	return filepath.Join(dir, path)
+	return strings.Join(words, " ")
 }

@@ -88,25 +88,15 @@ func (a *App) StartJob(ctx context.Context, spec job.Spec) (result StartedJob, e
 
 // refuseJobWhilePaused does what the hook does, for a client that has none.
 func (a *App) refuseJobWhilePaused() error {
-	markers := gate.In(a.Settings.Home)
-	state := markers.CheckAll()
-	if a.Settings.Session != "" {
-		state = markers.Check(a.Settings.Session)
-	}
-	if state.Paused {
+	if gate.In(a.Settings.Home).Check(a.Settings.Session).Paused {
 		return problem.New("no job was started: work is paused").Hint("wait until the person resumes it")
 	}
 	return nil
 }
 
 func (a *App) jobIntent(spec job.Spec) timeline.Intent {
-	where := shell.Context{Dir: spec.Dir, Home: a.Settings.UserHome, Vars: variablesOf(spec.Command+" "+strings.Join(spec.Argv, " "), a.Env)}
-	var intent timeline.Intent
-	if len(spec.Argv) > 0 {
-		intent = commandIntent(commandLine(spec.Argv), shell.AnalyzeArgv(spec.Argv, where))
-	} else {
-		intent = commandIntent(spec.Command, shell.Analyze(spec.Command, where))
-	}
+	where := shell.Context{Dir: spec.Dir, Home: a.Settings.UserHome, Vars: variablesOf(spec.Command, spec.Argv, a.Env)}
+	intent, _ := commandIntent(spec.Command, spec.Argv, where)
 	intent.ID, intent.Tool, intent.Session = cmp.Or(spec.Call, "job_"+strings.ToLower(rand.Text()[:12])), jobTool, spec.Session
 	intent.Client, _ = proc.Identify(os.Getppid()) // without it, a call that is never closed goes by age
 	return intent

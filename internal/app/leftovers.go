@@ -27,9 +27,7 @@ func (a *App) filesOfSessions(sessions []string) (paths []string) {
 		if route := express.RoutePath(a.Settings.Home, session); route != "" {
 			paths = append(paths, route)
 		}
-		for _, place := range faultNotesOf(a.Settings, session) {
-			paths = append(paths, place+faultSuffix, place+unprotectedSuffix, place+journalSuffix)
-		}
+		paths = append(paths, faultNotesOf(a.Settings, session).paths()...)
 	}
 	return paths
 }

@@ -36,11 +36,7 @@ func (a *App) GreetMod(client int) ModWatch {
 	sign.Client, _ = proc.Identify(client)
 	_ = writeContextFile(a.contextPath("mods", contextFileName(session)), sign, safefile.Atomic) // a pause must work on a full disk
 
-	watch := ModWatch{Markers: gate.In(a.Settings.Home).Markers(session)}
-	for _, place := range faultNotesOf(a.Settings, session) {
-		watch.Faults = append(watch.Faults, place+faultSuffix, place+unprotectedSuffix, place+journalSuffix)
-	}
-	return watch
+	return ModWatch{Markers: gate.In(a.Settings.Home).Markers(session), Faults: faultNotesOf(a.Settings, session).paths()}
 }
 
 // heldPrompt is an automated prompt that came during a pause. A prompt that repeats is kept once.
@@ -61,7 +57,7 @@ func (a *App) ScreenAutomated(prompt string) (held bool, err error) {
 	}
 	k := a.keeper()
 	defer k.Close()
-	session, _ := a.callerSession(k) // never fails for a named session
+	session := a.namedSession(k)
 	// No hook will see it, and the reconciliation would call a finished command unknown.
 	if event := (claude.Event{Name: claude.UserPromptSubmit, Session: session.ID, PromptID: session.Turn, Prompt: prompt}); event.IsNotification() {
 		_, _ = k.Record(event, task.Facts{Project: session.Project})

@@ -67,8 +67,7 @@ func (a *App) Pause(ctx context.Context, request PauseRequest) (Paused, error) {
 	}
 	note("the pause was not recorded", err)
 	if len(sessions) == 0 && !paused.All {
-		session, _ := a.InSession(target).callerSession(k) // never fails for a named session
-		sessions = append(sessions, session)
+		sessions = append(sessions, a.InSession(target).namedSession(k))
 	}
 
 	for _, session := range sessions {

@@ -44,10 +44,6 @@ func (a *App) Purge(ctx context.Context, dryRun bool) (Erasure, error) {
 	if err != nil {
 		return Erasure{}, err
 	}
-	plan.Files = k.Journal.Damaged()
-	for _, file := range k.ExportFiles() {
-		plan.Files = append(plan.Files, file.Path)
-	}
 	needed, err := a.whatIsNeeded(k, plan, running)
 	if err != nil {
 		return Erasure{}, err

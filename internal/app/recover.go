@@ -178,7 +178,7 @@ func (a *App) PutBack(ctx context.Context, found Recoverable, request PutBackReq
 		return PutBack{}, err
 	}
 	owner := a.In(a.projectToRecord(found.Path))
-	report, err := a.reported(opPutBack.call(ctx, owner, putBackRequest{request, found.folders, found.Path, version.ID}))
+	report, err := withChangeList(opPutBack.call(ctx, owner, putBackRequest{request, found.folders, found.Path, version.ID}))
 	return PutBack{report, owner.Project.Root}, err
 }
 

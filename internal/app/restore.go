@@ -35,13 +35,13 @@ func (a *App) Restore(ctx context.Context, in RestoreRequest) (timeline.Reversed
 	}
 	request := timeline.RestoreRequest{Ref: ref, Paths: a.pathNames(in.Paths), Force: in.Force, DryRun: in.DryRun, Session: a.Settings.Session}
 	if in.Into == "" {
-		return a.reported(opRestore.callOnHistory(ctx, a, request))
+		return withChangeList(opRestore.callOnHistory(ctx, a, request))
 	}
 	into := project.Resolve(a.Abs(in.Into))
 	if project.Contains(project.Resolve(a.Settings.Home), into) {
 		return timeline.Reversed{}, problem.New("%s is inside the state folder", into).Hint("choose a folder of your own")
 	}
-	return a.reported(read(a, func(h *timeline.History) (timeline.Reversed, error) {
+	return withChangeList(read(a, func(h *timeline.History) (timeline.Reversed, error) {
 		moments, err := a.resolve(ctx, h, in.Ref)
 		if err != nil {
 			return timeline.Reversed{}, err
@@ -54,10 +54,11 @@ func (a *App) Restore(ctx context.Context, in RestoreRequest) (timeline.Reversed
 // The result may be a partial one: see [timeline.Reversed.Err].
 func (a *App) Undo(ctx context.Context, request timeline.UndoRequest) (timeline.Reversed, error) {
 	request.Caller = a.Settings.Session
-	return a.reported(opUndo.callOnHistory(ctx, a, request))
+	return withChangeList(opUndo.callOnHistory(ctx, a, request))
 }
 
-func (a *App) reported(report timeline.Reversed, err error) (timeline.Reversed, error) {
+// withChangeList keeps the list of changes from being null in JSON.
+func withChangeList(report timeline.Reversed, err error) (timeline.Reversed, error) {
 	if report.Changes == nil {
 		report.Changes = []timeline.Change{}
 	}

@@ -78,10 +78,9 @@ func (a *App) Resume(ctx context.Context, target string) (Resumed, error) {
 // heldSessions includes those that were quit while paused, whose jobs may still be suspended.
 func (a *App) heldSessions(k *task.Keeper, target string) (sessions []journal.Session) {
 	if target == task.All {
-		_ = k.Journal.Read(func(tx *journal.Tx) { sessions = tx.Sessions() }) // Resume reports a broken journal
+		sessions, _ = k.Journal.Sessions() // Resume reports a broken journal
 	} else {
-		session, _ := a.InSession(target).callerSession(k) // never fails for a named session
-		sessions = append(sessions, session)
+		sessions = append(sessions, a.InSession(target).namedSession(k))
 	}
 	return slices.DeleteFunc(sessions, func(session journal.Session) bool {
 		state := k.Gate.Check(session.ID)
@@ -112,7 +111,7 @@ func (a *App) adopt(k *task.Keeper, name string, noSession error, resumed *Resum
 		id = own.ID
 	}
 	if err == nil {
-		_, err = k.AdoptFrom(a.Settings.Session, id, from)
+		_, err = k.Adopt(a.Settings.Session, id, from)
 	}
 	resumed.Adopted, resumed.Checkpoint = id, from.Checkpoint
 	return err

@@ -25,9 +25,7 @@ var opCloseCall = define("close-call", func(ctx context.Context, t *timeline.Tim
 // Run records as a step whatever run does, which is to run argv. It returns the step's number, or 0 if nothing
 // changed. A fault of ours is a warning and never keeps the command from running.
 func (a *App) Run(ctx context.Context, argv []string, run func()) int64 {
-	command := commandLine(argv)
-	analysis := shell.AnalyzeArgv(argv, shell.Context{Dir: a.Dir, Home: a.Settings.UserHome, Vars: variablesOf(strings.Join(argv, " "), a.Env)})
-	intent := commandIntent(command, analysis)
+	intent, _ := commandIntent("", argv, shell.Context{Dir: a.Dir, Home: a.Settings.UserHome, Vars: variablesOf("", argv, a.Env)})
 	intent.ID, intent.Tool, intent.Session = "run_"+strings.ToLower(rand.Text()[:12]), timeline.RunTool, a.Settings.Session
 	intent.Client, _ = proc.Identify(os.Getpid()) // without it, a killed run is closed by age
 
@@ -53,17 +51,6 @@ func (a *App) Run(ctx context.Context, argv []string, run func()) int64 {
 	return closed.Step
 }
 
-// commandLine returns arguments as they could be typed.
-func commandLine(argv []string) string {
-	words := make([]string, len(argv))
-	for i, word := range argv {
-		if words[i] = word; word == "" || strings.ContainsAny(word, " \t\n'\"\\$`&|;<>()*?[]{}#~!") {
-			words[i] = "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
-		}
-	}
-	return strings.Join(words, " ")
-}
-
 // Watch records changes by any program as outside steps until ctx ends. It calls ready once the first
 // snapshot is taken, and each for every new step.
 func (a *App) Watch(ctx context.Context, ready func(), each func(timeline.Step)) error {
@@ -73,10 +60,7 @@ func (a *App) Watch(ctx context.Context, ready func(), each func(timeline.Step))
 	if _, err := a.record(ctx, Request{Starts: true}, recordRequest{}); err != nil {
 		return err
 	}
-	newest, err := read(a, func(h *timeline.History) (int64, error) {
-		overview, err := h.Overview()
-		return overview.NewestStep, err
-	})
+	newest, err := read(a, newestStepOf)
 	if err != nil {
 		return err
 	}

@@ -63,9 +63,7 @@ func (a *App) CallerSession() (journal.Session, error) { return withKeeper(a, a.
 
 func (a *App) callerSession(k *task.Keeper) (journal.Session, error) {
 	if id := a.Settings.Session; id != "" {
-		session, _ := k.Journal.Session(id) // it can be paused and reset even while the journal is broken
-		session.ID, session.Project = id, cmp.Or(session.Project, a.Project.Root)
-		return session, nil
+		return a.namedSession(k), nil
 	}
 	live, err := k.LiveSessions(a.Project.Root)
 	if err != nil {
@@ -90,6 +88,13 @@ func (a *App) callerSession(k *task.Keeper) (journal.Session, error) {
 		ids[i] = session.ID
 	}
 	return journal.Session{}, problem.New("%d sessions are running in %s: %s", len(live), a.Project.Root, strings.Join(ids, ", ")).Hint(next)
+}
+
+// namedSession returns the session that the settings name, which can be paused and reset even while the journal is broken.
+func (a *App) namedSession(k *task.Keeper) journal.Session {
+	session, _ := k.Journal.Session(a.Settings.Session)
+	session.ID, session.Project = a.Settings.Session, cmp.Or(session.Project, a.Project.Root)
+	return session
 }
 
 // CallerTask returns the task of [App.CallerSession], which may have ended.

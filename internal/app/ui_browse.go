@@ -69,17 +69,3 @@ func (a *App) Browse(ctx context.Context, ref, name string, visit func(*timeline
 	}
 	return visit(h, place, entry)
 }
-
-// SearchUnfolded is [App.Grep] over the whole project, without reading the files that are shown only when asked for.
-func (a *App) SearchUnfolded(ctx context.Context, in GrepRequest) (timeline.Grepped, error) {
-	pattern, err := timeline.NewPattern(in.Text, in.Extended, in.IgnoreCase)
-	if err != nil {
-		return timeline.Grepped{}, err
-	}
-	a.catchUp(ctx, recordRequest{})
-	secrets := a.Secrets()
-	admit := func(name string, entry store.Entry) bool { return secrets.Why(name, entry) == "" }
-	return read(a, func(h *timeline.History) (timeline.Grepped, error) {
-		return h.Grep(ctx, timeline.SearchRequest{Pattern: pattern, Limit: in.Limit, Admit: admit})
-	})
-}

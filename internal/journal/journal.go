@@ -54,6 +54,9 @@ type Journal struct {
 // so recording resumes by itself.
 func In(home string) *Journal { return &Journal{path: filepath.Join(home, fileName)} }
 
+// Path returns where the journal's database is, or would be.
+func (j *Journal) Path() string { return j.path }
+
 // Close closes the file.
 func (j *Journal) Close() error {
 	j.mu.Lock()

@@ -107,13 +107,13 @@ func TestReleasedFormatOpensWhole(t *testing.T) {
 	same(j.Entries("t_1", 1, KindPlan, KindPrompt, KindCheck))(entries[2:])
 	same(read(j, func(tx *Tx) []Entry { return tx.Pending("t_1") }))(entries[1:2])
 	same(read(j, func(tx *Tx) []Entry { return tx.WithEffects("t_1", 0, -1) }))(entries[1:2])
-	same(j.Landmarks("/p", time.Time{}, time.Now()))(entries[2:3])
+	same(read(j, func(tx *Tx) []Entry { return tx.Landmarks("/p", time.Time{}, time.Now()) }))(entries[2:3])
 	same(j.SessionOfCall("toolu_1"))(session)
 	same(j.SessionOfClient(session.Client))(session)
 	same(j.SessionOfClient(proc.ID{PID: 7, Start: "reused"}))(Session{})
 	same(j.PromptText("s", "p1"))("go")
 	same(j.PromptText("other", "p1"))("")
-	same(j.Position())(int64(4))
+	same(read(j, (*Tx).Position))(int64(4))
 }
 
 func TestReadingCreatesNothing(t *testing.T) {

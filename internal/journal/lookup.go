@@ -2,7 +2,6 @@ package journal
 
 import (
 	"slices"
-	"time"
 
 	"checkpoint/internal/proc"
 )
@@ -17,6 +16,14 @@ func read[T any](j *Journal, look func(*Tx) T) (found T, err error) {
 // Session returns a session by its id.
 func (j *Journal) Session(id string) (Session, error) {
 	return read(j, func(tx *Tx) Session { return tx.Session(id) })
+}
+
+// Sessions returns every session, the most recently seen first.
+func (j *Journal) Sessions() ([]Session, error) { return read(j, (*Tx).Sessions) }
+
+// SessionsOfTask returns the sessions that now belong to a task, the most recently seen first.
+func (j *Journal) SessionsOfTask(task string) ([]Session, error) {
+	return read(j, func(tx *Tx) []Session { return tx.SessionsOfTask(task) })
 }
 
 // SessionOfCall returns the session that made a tool call.
@@ -41,9 +48,6 @@ func (tx *Tx) SessionOfClient(client proc.ID, except string) Session {
 	return first(slices.DeleteFunc(tx.SessionsOfPID(client.PID), func(s Session) bool { return s.Client != client || s.ID == except }))
 }
 
-// Position returns the journal's present position, for a checkpoint of any task to keep.
-func (j *Journal) Position() (int64, error) { return read(j, (*Tx).Position) }
-
 // PromptText returns the prompt that began a turn.
 func (j *Journal) PromptText(session, promptID string) (string, error) {
 	return read(j, func(tx *Tx) string {
@@ -63,9 +67,4 @@ func (j *Journal) Entries(task string, after int64, kinds ...Kind) ([]Entry, err
 		slices.SortFunc(entries, func(a, b Entry) int { return int(a.Position - b.Position) })
 		return entries
 	})
-}
-
-// Landmarks returns a project's checks, pauses, resumes and crashes from one time up to another, oldest first.
-func (j *Journal) Landmarks(project string, from, to time.Time) ([]Entry, error) {
-	return read(j, func(tx *Tx) []Entry { return tx.Landmarks(project, from, to) })
 }

@@ -6,7 +6,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
-	"path/filepath"
 	"strings"
 	"time"
 
@@ -39,11 +38,6 @@ type Bundle struct {
 	// States are oldest first. The newest has Files, and each other says how it differs from the next.
 	States []BundleState `json:"states,omitempty"`
 }
-
-// ExportPath returns where a task's export goes unless the person names a path. Forgetting the task removes it.
-func (k *Keeper) ExportPath(id string) string { return filepath.Join(k.exports(), id+".json") }
-
-func (k *Keeper) exports() string { return filepath.Join(k.home, "exports") }
 
 // Export returns a task's journal, scrubbed again by today's rules.
 func (k *Keeper) Export(id string) (Bundle, error) {

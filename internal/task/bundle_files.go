@@ -105,7 +105,7 @@ func validateFiles(files []BundleFile) error {
 func (f BundleFile) validate() error {
 	name := f.Name()
 	switch {
-	case name == "." || len(name) > 4096 || path.Clean(name) != name || !filepath.IsLocal(name) || strings.ContainsRune(name, 0):
+	case len(name) > 4096 || !isPlainPath(name):
 		return errors.New("it is not a plain path inside the project")
 	case strings.ToValidUTF8(name, "\uFFFD") != f.Path:
 		return errors.New("its path_base64 is not the path shown")
@@ -120,4 +120,8 @@ func (f BundleFile) validate() error {
 	}
 	_, err := f.Content.Bytes()
 	return err
+}
+
+func isPlainPath(name string) bool {
+	return name != "." && path.Clean(name) == name && filepath.IsLocal(name) && !strings.ContainsRune(name, 0)
 }

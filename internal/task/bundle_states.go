@@ -4,10 +4,7 @@ import (
 	"fmt"
 	"iter"
 	"maps"
-	"path"
-	"path/filepath"
 	"slices"
-	"strings"
 	"time"
 )
 
@@ -110,7 +107,7 @@ func (b Bundle) validateStates() error {
 			return err
 		}
 		for _, skip := range state.Skipped {
-			if name := skip.Name(); name == "." || path.Clean(name) != name || !filepath.IsLocal(name) || strings.ContainsRune(name, 0) {
+			if name := skip.Name(); !isPlainPath(name) {
 				return fmt.Errorf("%q: it is not a plain path inside the project", line(name, 200))
 			}
 		}

@@ -92,7 +92,7 @@ func TestExportMovesATaskToAnotherMachine(t *testing.T) {
 	_, err = r.Import(bundle, r.facts.Project, 0)
 	refused(t, err, "already here")
 	r.start("startup")
-	_, err = r.Adopt(r.session, sent.Task.ID)
+	_, err = r.Adopt(r.session, sent.Task.ID, journal.Origin{})
 	r.must(err)
 	r.say("go on")
 	inOrder(t, r.told, "Check first", "git push", "ship it", "older scrubber")
@@ -130,8 +130,12 @@ func TestForgetRefusesThenLeavesNoTrace(t *testing.T) {
 		r.finish(call)
 	}
 	task := r.task()
-	r.must(safefile.Write(r.ExportPath(task), []byte("MARKER"), safefile.Atomic))
-	_, err := r.PlanForget(r.listedTask(task), nil)
+	bundle, err := r.Export(task)
+	r.must(err)
+	var export strings.Builder
+	r.must(bundle.Write(&export))
+	r.must(safefile.Write(r.ExportPath(task), []byte(export.String()), safefile.Atomic))
+	_, err = r.PlanForget(r.listedTask(task), nil)
 	refused(t, err, "running or paused")
 	r.pause()
 	r.quit()

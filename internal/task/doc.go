@@ -21,10 +21,10 @@
 //	pause            Keeper.Pause, then a checkpoint; for "now", Keeper.StopCommands; then Keeper.Running
 //	resume           Keeper.Resume; the reconciliation falls due at the session's next event
 //	resume TASK      Keeper.Resolve, Keeper.Adopt, then step 2 at once or at the next event
-//	resume c_...     the same, with Keeper.AdoptFrom
+//	resume c_...     the same, with the checkpoint as the origin
 //	reconcile        Keeper.Request and Keeper.Reconcile, without Deliver
-//	a checkpoint     keeps Session.Task and Journal.Position
-//	reset, branch    Keeper.Follow before the fork is opened; Journal.Entries for the handoff
+//	a checkpoint     keeps Session.Task and Tx.Position
+//	reset, branch    Keeper.Follow before the fork is opened; Keeper.Since for the handoff
 //	an MCP tool      Journal.SessionOfCall, else Journal.SessionOfClient; Keeper.Note, Keeper.SetPolicy
 //	the mod          gate.Markers to poll; gate.MarkAutomated before it lets an automated prompt through
 //	tasks, summary   Keeper.List, Keeper.Summarize, Keeper.LiveSessions

@@ -16,6 +16,11 @@ type ExportFile struct {
 	Project    string // "" for a conversation
 }
 
+// ExportPath returns where a task's export goes unless the person names a path. Forgetting the task removes it.
+func (k *Keeper) ExportPath(id string) string { return filepath.Join(k.exports(), id+".json") }
+
+func (k *Keeper) exports() string { return filepath.Join(k.home, "exports") }
+
 // ConversationPath returns where the conversation that came with an imported task is kept.
 func (k *Keeper) ConversationPath(id string) string {
 	return filepath.Join(k.exports(), id+conversationSuffix)
@@ -63,9 +68,4 @@ func IdentifyExport(path string) (ExportFile, bool) {
 		}
 	}
 	return ExportFile{path, head.Task.ID, head.Task.Project}, err == nil && head.Format == bundleFormat
-}
-
-// Mentions reports whether text names a path of a project, by the rule of [Keeper.ForgetPath]. absolute is clean.
-func Mentions(text, project, absolute string) bool {
-	return mentions(text, absolute) || mentions(text, relative(project, absolute))
 }

@@ -83,6 +83,11 @@ func (p forgottenPath) eraseFrom(entry *journal.Entry) (changed bool) {
 	return changed
 }
 
+// Mentions reports whether text names a path of a project, by the rule of [Keeper.ForgetPath]. absolute is clean.
+func Mentions(text, project, absolute string) bool {
+	return mentions(text, absolute) || mentions(text, relative(project, absolute))
+}
+
 // mentions finds a path in text where it is not part of a longer name, nor the end of another path.
 func mentions(text, path string) bool {
 	inName := func(r rune) bool { return unicode.IsLetter(r) || unicode.IsDigit(r) || r == '_' || r == '-' }

@@ -113,6 +113,12 @@ func (r *recording) endSession(session *journal.Session, reason string) {
 	r.tx.Put(entry)
 }
 
+// UnrecordedCrash returns the entry that a session's crash will get when the next session starts and finds it.
+func UnrecordedCrash(session journal.Session) (entry journal.Entry, found bool) {
+	entry = journal.Entry{Kind: journal.KindCrash, Task: session.Task, Session: session.ID, Project: session.Project, Time: session.Seen}
+	return entry, session.Ended == "" && crashed(session)
+}
+
 const noticeFor = 7 * 24 * time.Hour
 
 // noticeCrashes records every crash not yet found, and tells the person of this project's.
@@ -174,14 +180,9 @@ func (k *Keeper) Follow(parentID, fork string) error {
 	})
 }
 
-// Adopt makes a task the session's own, reopening it if it has ended, and returns the reconciliation
-// that is now due. The session's former task stays unfinished. Adopt does not lift the session's pause.
-func (k *Keeper) Adopt(sessionID, id string) (Request, error) {
-	return k.AdoptFrom(sessionID, id, journal.Origin{})
-}
-
-// AdoptFrom is Adopt for a reconciliation that tells what has happened since a checkpoint.
-func (k *Keeper) AdoptFrom(sessionID, id string, from journal.Origin) (request Request, err error) {
+// Adopt makes a task the session's own, reopening it if it has ended, and returns the reconciliation that is now due.
+// That starts at from, if it is set. The session's former task stays unfinished, and its pause stays in place.
+func (k *Keeper) Adopt(sessionID, id string, from journal.Origin) (request Request, err error) {
 	var left []string
 	err = k.changeTask(id, func(tx *journal.Tx, task *journal.Task) error {
 		session := tx.Session(sessionID)

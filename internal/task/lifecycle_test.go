@@ -108,9 +108,9 @@ func TestCrashIsNoticedOnceInItsProject(t *testing.T) {
 	if err != nil || last.ID != victim.task() || last.State != Interrupted {
 		t.Fatalf("%+v, %v", last, err)
 	}
-	_, err = r.Adopt(r.session, live.task())
+	_, err = r.Adopt(r.session, live.task(), journal.Origin{})
 	refused(t, err, "is running in session live")
-	_, err = r.Adopt(r.session, last.ID)
+	_, err = r.Adopt(r.session, last.ID, journal.Origin{})
 	r.must(err)
 	r.say("go on")
 	inOrder(t, r.told, "picked up", "Check first", "git push origin staging", "migrate the schema")

@@ -170,8 +170,8 @@ func (k *Keeper) last(scope Scope) (Listed, error) {
 
 // ResolveSession returns the session that an id or a unique prefix of one names.
 func (k *Keeper) ResolveSession(name string) (journal.Session, error) {
-	var sessions []journal.Session
-	if err := k.Journal.Read(func(tx *journal.Tx) { sessions = tx.Sessions() }); err != nil {
+	sessions, err := k.Journal.Sessions()
+	if err != nil {
 		return journal.Session{}, err
 	}
 	if i := slices.IndexFunc(sessions, func(s journal.Session) bool { return s.ID == name }); i >= 0 {

@@ -31,7 +31,8 @@ func TestOnlyAPersonResumes(t *testing.T) {
 	if again, err := r.Deliver(r.report); again || err != nil || r.say("more").Due != nil {
 		t.Error("the reconciliation was given twice")
 	}
-	marks, err := r.Journal.Landmarks(r.facts.Project, time.Time{}, time.Now())
+	var marks []journal.Entry
+	err := r.Journal.Read(func(tx *journal.Tx) { marks = tx.Landmarks(r.facts.Project, time.Time{}, time.Now()) })
 	if kinds := each(marks, func(e journal.Entry) journal.Kind { return e.Kind }); err != nil || !slices.Equal(kinds, []journal.Kind{"pause", "resume"}) {
 		t.Error(kinds, err)
 	}

@@ -4,7 +4,6 @@ import (
 	"errors"
 	"io/fs"
 	"os"
-	"path/filepath"
 	"slices"
 	"time"
 
@@ -51,8 +50,10 @@ func (k *Keeper) PlanForget(task Listed, withJobs []string) (Plan, error) {
 			Hint("quit the session, resume it if it is paused (`checkpoint resume SESSION`), and stop the task's jobs")
 	}
 	plan := Plan{Tasks: []Listed{task}, erase: true}
-	if _, err := os.Lstat(k.ExportPath(task.ID)); err == nil {
-		plan.Files = []string{k.ExportPath(task.ID)}
+	for _, file := range k.ExportFiles() {
+		if file.Task == task.ID {
+			plan.Files = append(plan.Files, file.Path)
+		}
 	}
 	return plan, nil
 }
@@ -61,11 +62,8 @@ func (k *Keeper) PlanForget(task Listed, withJobs []string) (Plan, error) {
 func (k *Keeper) PlanPurge(withJobs []string) (Plan, error) {
 	plan, err := k.plan(withJobs, func(Listed) bool { return true }, 0)
 	plan.erase, plan.Files = true, k.Journal.Damaged()
-	exports, _ := os.ReadDir(k.exports()) // there may be none
-	for _, export := range exports {
-		if !export.IsDir() {
-			plan.Files = append(plan.Files, filepath.Join(k.exports(), export.Name()))
-		}
+	for _, file := range k.ExportFiles() {
+		plan.Files = append(plan.Files, file.Path)
 	}
 	return plan, err
 }
