@@ -49,7 +49,7 @@ func summarize(command string) string {
 func commandIntent(command string, argv []string, where shell.Context) (timeline.Intent, shell.Analysis) {
 	var analysis shell.Analysis
 	if len(argv) > 0 {
-		command, analysis = cmp.Or(command, commandLine(argv)), shell.AnalyzeArgv(argv, where)
+		command, analysis = cmp.Or(command, shell.Quote(argv...)), shell.AnalyzeArgv(argv, where)
 	} else {
 		analysis = shell.Analyze(command, where)
 	}
@@ -92,15 +92,4 @@ func intentOf(in eventRequest, p project.Project, settings config.Settings) (int
 	intent.ID = cmp.Or(event.Call, event.Session+"/"+event.Agent+"/"+event.Tool)
 	intent.Summary = cmp.Or(intent.Summary, event.Tool)
 	return intent, analysis
-}
-
-// commandLine returns arguments as they could be typed.
-func commandLine(argv []string) string {
-	words := make([]string, len(argv))
-	for i, word := range argv {
-		if words[i] = word; word == "" || strings.ContainsAny(word, " \t\n'\"\\$`&|;<>()*?[]{}#~!") {
-			words[i] = "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
-		}
-	}
-	return strings.Join(words, " ")
 }

@@ -14,6 +14,7 @@ import (
 	"checkpoint/internal/audit"
 	"checkpoint/internal/problem"
 	"checkpoint/internal/project"
+	"checkpoint/internal/shell"
 	"checkpoint/internal/textdiff"
 	"checkpoint/internal/timeline"
 )
@@ -161,7 +162,7 @@ var opPutBack = defineOnHost("put-back", func(ctx context.Context, s served, in 
 	request := timeline.PutBackRequest{
 		File: importedVersion(name, history.Versions[i]), Session: s.Settings.Session, Force: in.Force, DryRun: in.DryRun,
 		Summary: fmt.Sprintf("restore %s to Claude Code's version %d", name, in.Version),
-		Finish:  commandLine([]string{"checkpoint", "recover", in.Path, "--version", strconv.Itoa(in.Version), "--restore", "--claude-dir", in.Folders.ClaudeDir}),
+		Finish:  shell.Quote("checkpoint", "recover", in.Path, "--version", strconv.Itoa(in.Version), "--restore", "--claude-dir", in.Folders.ClaudeDir),
 	}
 	err = s.withTimeline(ctx, func(t *timeline.Timeline) (err error) {
 		out, err = t.PutBack(ctx, request, s.progress)
