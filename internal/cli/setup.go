@@ -41,6 +41,8 @@ func (c *invocation) saySetup(report install.Report, toFolder bool) {
 		c.say("%s the plugin.", c.colour.Green("Uninstalled"))
 	case report.Action == install.NotInstalled:
 		c.say("The plugin was not installed.")
+	case report.Action == install.Upgraded && report.PreviousVersion == report.Version:
+		c.say("%s checkpoint %s.", c.colour.Green("Reinstalled"), report.Version)
 	case report.Action == install.Upgraded:
 		c.say("%s to checkpoint %s.", c.colour.Green("Upgraded"), report.Version)
 	default:

@@ -200,8 +200,11 @@ func timeMoment(tx store.Tx, ref Ref) (Moment, error) {
 		return Moment{}, err
 	}
 	if ref.Time.Before(head.Began) {
-		return Moment{}, problem.New("%s is before the history begins, at %s", ref.Text, head.Began.In(ref.Time.Location()).Format(time.DateTime)).
-			Hint("see `checkpoint log` and `checkpoint list` for what is kept")
+		tooEarly := problem.New("%s is before the history begins, at %s", ref.Text, head.Began.In(ref.Time.Location()).Format(time.DateTime))
+		if oldest, _, err := tx.StepRange(); err == nil && oldest > 0 {
+			return Moment{}, tooEarly.Hint("the state that it begins with is before@%d", oldest)
+		}
+		return Moment{}, tooEarly.Hint("no file has changed since; see `checkpoint list` for checkpoints")
 	}
 	steps, err := tx.Steps(store.StepQuery{Until: ref.Time, Limit: 1, Brief: true})
 	if len(steps) > 0 || err != nil {
