@@ -162,7 +162,7 @@ func (Client) Recorder(ctx context.Context, p project.Project) int {
 }
 
 // StopRecorder returns once the project's recorder has finished its work and let go of everything.
-func (Client) StopRecorder(ctx context.Context, p project.Project) (bool, error) {
+func (c Client) StopRecorder(ctx context.Context, p project.Project) (bool, error) {
 	conn, err := dial(p)
 	if err != nil {
 		return false, nil //nolint:nilerr // there is no recorder to stop
@@ -177,8 +177,9 @@ func (Client) StopRecorder(ctx context.Context, p project.Project) (bool, error)
 		if locked, err := lock.TryLock(); locked || err != nil {
 			return true, nil //nolint:nilerr // its folder has gone, and it with that
 		}
-		if conn, err := dial(p); err == nil { // a hook has started the next one already
-			return true, conn.Close()
+		// One that is stopping may still listen, but it declines. So this is the next, which a hook has started.
+		if c.Recorder(ctx, p) != 0 {
+			return true, nil
 		}
 		time.Sleep(5 * time.Millisecond)
 	}
