@@ -27,8 +27,8 @@ func (db *DB) prepareFormat(migrations []string, pageSize int) error {
 			return err
 		}
 	}
-	// The commit that fills the log waits for a sync. A log of 1,500 pages makes that rarer than one hook in a hundred.
-	const settings = "PRAGMA synchronous = NORMAL; PRAGMA wal_autocheckpoint = 1500; PRAGMA journal_size_limit = 4194304; PRAGMA temp_store = MEMORY"
+	// The commit that fills the log waits for a sync. A log of 2,000 pages makes that rarer than one hook in a hundred.
+	const settings = "PRAGMA synchronous = NORMAL; PRAGMA wal_autocheckpoint = 2000; PRAGMA journal_size_limit = 4194304; PRAGMA temp_store = MEMORY"
 	if err := db.Script(settings); err != nil {
 		return err
 	}
