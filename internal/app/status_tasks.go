@@ -53,7 +53,7 @@ func (a *App) TaskStatus(ctx context.Context) TaskStatus {
 			status.Sessions = append(status.Sessions, SessionStatus{session.ID, session.Task, session.Project, session.Client.PID, session.Seen, caller, state})
 		}
 		if caller && session.Task != "" {
-			if summary, err := k.Summarize(session.Task); err == nil {
+			if summary, err := k.SummarizeRecent(session.Task); err == nil {
 				status.Own = &summary
 			}
 		}

@@ -48,7 +48,7 @@ func (c *invocation) sayTaskStatus(s app.TaskStatus, project string) {
 		for shown < len(lines) && (lines[shown-1] == "" || lines[shown-2] == "") { // never ends on a heading
 			shown--
 		}
-		if c.say("\n%s", strings.Join(lines[:shown], "\n")); shown < len(lines) {
+		if c.say("\n%s", strings.Join(lines[:shown], "\n")); shown < len(lines) || s.Own.Partial {
 			c.say("… %s has the rest.", c.colour.Cyan("checkpoint summary "+s.Own.ID))
 		}
 	}

@@ -42,7 +42,7 @@ type Bundle struct {
 // Export returns a task's journal, scrubbed again by today's rules.
 func (k *Keeper) Export(id string) (Bundle, error) {
 	bundle := Bundle{Format: bundleFormat, Version: bundleVersion, Exported: k.now()}
-	err := k.Journal.Read(func(tx *journal.Tx) { bundle.Task, bundle.Entries = tx.Task(id), withGaps(tx, id) })
+	err := k.Journal.Read(func(tx *journal.Tx) { bundle.Task, bundle.Entries = tx.Task(id), withGaps(tx, tx.Entries(id, 0)) })
 	if err == nil && bundle.Task.ID == "" {
 		err = noTask(id)
 	}

@@ -2,6 +2,7 @@ package task
 
 import (
 	"os"
+	"reflect"
 	"slices"
 	"strings"
 	"testing"
@@ -33,6 +34,9 @@ func replay(t *testing.T, name string, repeat bool) (tasks []Summary, told []str
 	for _, task := range slices.Backward(listed) {
 		summary, err := r.Summarize(task.ID)
 		r.must(err)
+		if recent, err := r.SummarizeRecent(task.ID); err != nil || !reflect.DeepEqual(recent, summary) {
+			t.Errorf("a short task's recent summary is %+v, %v", recent, err)
+		}
 		tasks = append(tasks, summary)
 		t.Log(summary.Text())
 	}
@@ -50,6 +54,22 @@ func TestReplayEveryTool(t *testing.T) {
 		}
 		inOrder(t, task.Text(), "done: Fix cart", "All done.")
 	}
+}
+
+func TestRecentSummaryOfALongTaskKeepsWhatIsPending(t *testing.T) {
+	r := newRig(t)
+	r.start("startup")
+	r.say("ship it")
+	r.bash("git push origin main")
+	for range 2 * recentEntries {
+		r.finish(r.bash("ls"))
+	}
+	s, err := r.SummarizeRecent(r.task())
+	r.must(err)
+	if !s.Partial || s.Calls != 2*recentEntries+1 || s.Outcomes[journal.Completed] != recentEntries {
+		t.Errorf("partial %v, %d calls, outcomes %v", s.Partial, s.Calls, s.Outcomes)
+	}
+	inOrder(t, s.Text(), "401 calls", "only the recent", "git push origin main", "ship it")
 }
 
 func TestReplayClearResumeAndBranch(t *testing.T) {

@@ -1,6 +1,7 @@
 package task
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -25,10 +26,35 @@ type Summary struct {
 	Plan        []journal.PlanStep `json:"plan,omitempty"`
 	Gaps        []Said             `json:"gaps,omitempty"`
 	LastMessage string             `json:"last_message,omitempty"`
+	// Partial means that the counts and lists leave out older work, other than calls that are still pending.
+	Partial bool `json:"partial,omitempty"`
 }
 
 // Summarize reads a task's whole journal. Its checks are stale only by changes that the journal knows of.
 func (k *Keeper) Summarize(id string) (Summary, error) {
+	return k.summarize(id, func(tx *journal.Tx) ([]journal.Entry, bool) { return tx.Entries(id, 0), false })
+}
+
+// recentEntries is how many entries of each kind [Keeper.SummarizeRecent] reads.
+const recentEntries = 200
+
+// SummarizeRecent is [Keeper.Summarize] in a time that does not grow with the task's length.
+func (k *Keeper) SummarizeRecent(id string) (Summary, error) {
+	return k.summarize(id, func(tx *journal.Tx) (entries []journal.Entry, partial bool) {
+		entries = append(tx.Pending(id), tx.WithEffects(id, 0, recentEntries)...)
+		for _, kind := range [...]journal.Kind{journal.KindPrompt, journal.KindCall, journal.KindCheck, journal.KindSubagent, journal.KindReply, journal.KindSession} {
+			newest := tx.Newest(id, kind, 0, recentEntries)
+			entries, partial = append(entries, newest...), partial || len(newest) == recentEntries
+		}
+		slices.SortFunc(entries, byPosition)
+		return slices.CompactFunc(entries, func(a, b journal.Entry) bool { return a.Position == b.Position }), partial
+	})
+}
+
+func byPosition(a, b journal.Entry) int { return cmp.Compare(a.Position, b.Position) }
+
+// summarize works from the entries that load returns, oldest first.
+func (k *Keeper) summarize(id string, load func(*journal.Tx) (entries []journal.Entry, partial bool)) (Summary, error) {
 	s := Summary{Outcomes: map[journal.Outcome]int{}, Prompts: []Said{}, Files: []string{}}
 	var entries, notable, checks []journal.Entry
 	sessions := map[string]journal.Session{}
@@ -38,7 +64,8 @@ func (k *Keeper) Summarize(id string) (Summary, error) {
 			sessions[session.ID] = session
 		}
 		s.Listed, s.Notes, s.Plan = k.listed(tx.Task(id), own), notes(tx, id), currentPlan(tx, id)
-		entries = withGaps(tx, id)
+		entries, s.Partial = load(tx)
+		entries = withGaps(tx, entries)
 	})
 	if err != nil {
 		return s, err
@@ -80,17 +107,17 @@ func (k *Keeper) Summarize(id string) (Summary, error) {
 }
 
 // withGaps returns a task's entries, and among them the gaps noted while it was being recorded.
-func withGaps(tx *journal.Tx, id string) []journal.Entry {
-	entries := tx.Entries(id, 0)
+func withGaps(tx *journal.Tx, entries []journal.Entry) []journal.Entry {
 	if len(entries) == 0 {
 		return nil
 	}
+	last := entries[len(entries)-1].Position
 	for _, gap := range tx.Gaps(entries[0].Position) {
-		if gap.Position < entries[len(entries)-1].Position {
+		if gap.Position < last {
 			entries = append(entries, gap)
 		}
 	}
-	slices.SortFunc(entries, func(a, b journal.Entry) int { return int(a.Position - b.Position) })
+	slices.SortFunc(entries, byPosition)
 	return entries
 }
 
@@ -108,6 +135,9 @@ func (s Summary) Text() string {
 	}
 	if s.Subagents > 0 {
 		counts = append(counts, count(s.Subagents, "subagent"))
+	}
+	if s.Partial {
+		counts = []string{count(s.Calls, "call"), "of which only the recent and the pending are summed up here"}
 	}
 	head := fmt.Sprintf("Task %s%s: %s\nIn %s%s\nFrom %s to %s: %s", s.ID, titled(s.Task), s.State,
 		line(s.Project, maxPath), when(s.Git != journal.Git{}, " at "+gitName(s.Git)),
