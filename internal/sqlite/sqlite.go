@@ -28,7 +28,9 @@ type Row = *sqlite3.Stmt
 
 // Open opens or creates the database at path. migrations[n] takes format version n to n+1.
 // A database of a newer version is refused untouched.
-func Open(path string, migrations []string) (*DB, error) { return openWithPages(path, migrations, 4<<10) }
+func Open(path string, migrations []string) (*DB, error) {
+	return openWithPages(path, migrations, 4<<10)
+}
 
 // OpenForBlobs is [Open] with large pages, which take a quarter of the system calls to write in bulk.
 func OpenForBlobs(path string, migrations []string) (*DB, error) {
