@@ -240,6 +240,9 @@ func (h *Host) Rest() bool {
 		if h.timeline != nil {
 			h.timeline.Rest()
 		}
+		if tasks := h.tasks.Load(); tasks != nil {
+			tasks.keeper.Journal.Settle()
+		}
 		return true
 	default:
 		return false

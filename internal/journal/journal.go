@@ -64,6 +64,15 @@ func (j *Journal) Close() error {
 	return j.disconnect()
 }
 
+// Settle moves the log into the database now, so that a later write does not have to wait for that.
+func (j *Journal) Settle() {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	if j.db != nil {
+		_ = j.db.Settle() // a later write does it otherwise
+	}
+}
+
 // Read runs look on one unchanging view. With no journal yet, it does not run and nothing is created.
 func (j *Journal) Read(look func(*Tx)) error {
 	j.mu.Lock()

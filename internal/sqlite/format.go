@@ -14,6 +14,10 @@ import (
 // ErrNewerFormat marks a database that a later release wrote.
 var ErrNewerFormat = errors.New("it was written by a newer version of checkpoint")
 
+// The commit that fills the log waits for syncs, and so does the next. A log of this many bytes makes that
+// much rarer than one hook in a hundred.
+const fullLog = 32 << 20
+
 func (db *DB) prepareFormat(migrations []string, pageSize int) error {
 	if err := db.conn.BusyTimeout(busyTimeout); err != nil {
 		return err
@@ -27,9 +31,8 @@ func (db *DB) prepareFormat(migrations []string, pageSize int) error {
 			return err
 		}
 	}
-	// The commit that fills the log waits for a sync. A log of 2,000 pages makes that rarer than one hook in a hundred.
-	const settings = "PRAGMA synchronous = NORMAL; PRAGMA wal_autocheckpoint = 2000; PRAGMA journal_size_limit = 4194304; PRAGMA temp_store = MEMORY"
-	if err := db.Script(settings); err != nil {
+	const settings = "PRAGMA synchronous = NORMAL; PRAGMA wal_autocheckpoint = %d; PRAGMA journal_size_limit = 4194304; PRAGMA temp_store = MEMORY"
+	if err := db.Script(fmt.Sprintf(settings, fullLog/pageSize)); err != nil {
 		return err
 	}
 	if version == len(migrations) {

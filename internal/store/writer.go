@@ -12,7 +12,7 @@ import (
 
 const (
 	// commitSize bounds the compressed bytes in one transaction, and so the log and our memory.
-	commitSize = 8 << 20
+	commitSize = 12 << 20
 
 	// rowCost is roughly what an object's row takes on disk.
 	rowCost = 64
