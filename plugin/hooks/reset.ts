@@ -7,6 +7,8 @@ import { look } from './watch'
 
 const toolPrefix = 'mcp__plugin_check_checkpoint__'
 const loadAttempts = 100
+/** The client's refusals of a load that pass by themselves. A queued message's turn can cause either. */
+const busy = /a turn is running|holds the conversation/
 
 type Reset = Swap & {
   from: string
@@ -116,7 +118,7 @@ async function load($: EngineInterface, id: string) {
   for (let attempt = 1; ; attempt++) {
     const why = await $.session.load({ id }).then(({ skip }) => skip, reason)
     if (why === undefined) return
-    if (attempt === loadAttempts || !why.includes('a turn is running')) throw new Error(why)
+    if (attempt === loadAttempts || !busy.test(why)) throw new Error(why)
     await $.clock.sleep(100)
   }
 }

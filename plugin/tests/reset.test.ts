@@ -23,7 +23,7 @@ test('a reset waits out a queued turn, and a load that then fails loses nothing'
   const { world, result } = await startReset($, on)
   expect(result).toMatchObject({ isEnd: true })
   await submit($, 'use tabs')
-  world.refusals.push('a turn is running')
+  world.refusals.push('a turn, a dialog or another machine holds the conversation; it is swapped between turns', 'a turn is running')
   await complete($, 't1')
   await $.turn.start({ turnId: 't2', text: 'use tabs' })
   await complete($, 't2')
