@@ -63,6 +63,7 @@ func TestSetupTwiceAndUninstallChangeNothingElse(t *testing.T) {
 		checkSettings(t, got, settings)
 	}
 	lab.Checkpoint("save", "kept")
+	checkHolds(t, lab.Checkpoint("audit"), "checkpoint doctor")
 
 	if said := lab.Try("checkpoint", "setup", "--uninstall"); said.Exit != 0 || !strings.Contains(said.Stdout+said.Stderr, ".local/state/checkpoint") {
 		t.Errorf("uninstall does not say where the history is: %+v", said)
@@ -72,6 +73,7 @@ func TestSetupTwiceAndUninstallChangeNothingElse(t *testing.T) {
 	if lab.Exists(report.Binary) || lab.Exists(report.Plugin) {
 		t.Error("the binary or the plugin is still there")
 	}
+	checkHolds(t, lab.Checkpoint("audit"), "checkpoint setup")
 	scriptWreck(lab)
 	lab.Headless(wreckPrompt)
 	for _, recorded := range steps(lab) {

@@ -28,6 +28,9 @@ func (a *App) Setup(ctx context.Context, request SetupRequest) (install.Report, 
 	return install.Setup(ctx, options)
 }
 
+// WasSetUp says whether the plugin was installed, without asking Claude Code.
+func (a *App) WasSetUp() bool { return install.WasSetUp(a.Settings.Home) }
+
 func (a *App) installOptions(version string) (install.Options, error) {
 	binary, err := os.Executable()
 	return install.Options{Settings: a.Settings, Env: a.Env, Binary: binary, Version: version}, err

@@ -308,7 +308,11 @@ func (t auditText) sayNext() {
 	if len(t.Clock.AtRisk) > 0 {
 		suggest("list a file's versions, to print, compare or put one back:", t.typed("recover", t.Clock.AtRisk[0].Path))
 	}
-	suggest("from now on, record every step, shell commands included:", t.colour.Cyan("checkpoint setup"))
+	if t.app.WasSetUp() {
+		suggest("check that every step is being recorded, shell commands included:", t.colour.Cyan("checkpoint doctor"))
+	} else {
+		suggest("from now on, record every step, shell commands included:", t.colour.Cyan("checkpoint setup"))
+	}
 	t.section("Next", lines...)
 }
 

@@ -24,6 +24,12 @@ type State struct {
 	Problems []string `json:"problems,omitempty"`
 }
 
+// WasSetUp says whether [Setup] has left its files in a state folder. Only [Inspect] knows whether they are in use.
+func WasSetUp(stateFolder string) bool {
+	_, found := readReceipt(filepath.Join(stateFolder, marketplaceFolder))
+	return found
+}
+
 // Inspect asks Claude Code about the plugin, and changes nothing.
 func Inspect(ctx context.Context, o Options) State {
 	claude, err := findClient(o)
