@@ -3,10 +3,23 @@ import { h } from './dom.js'
 import { visible, when } from './format.js'
 import { project } from './state.js'
 
+/** Reads `@12` or `before@12`. @param {string} ref */
+function stepRef(ref) {
+  const [, before, step] = /^(before)?@(\d+)$/.exec(ref) ?? []
+  return step ? { step: Number(step), before: Boolean(before) } : undefined
+}
+
+/** The newest step that a REF includes, if the page can tell. @param {string} ref */
+export function momentStep(ref) {
+  const at = stepRef(ref)
+  if (at) return at.before ? at.step - 1 : at.step
+  return ref === 'now' ? project.newest_step : project.checkpoints.find(({ id, name }) => ref === id || ref === name)?.step
+}
+
 /** @param {string} ref */
 export function momentName(ref) {
-  const [, before, step] = /^(before)?@(\d+)$/.exec(ref) ?? []
-  if (step) return `${before ? 'before' : 'after'} step ${step}`
+  const at = stepRef(ref)
+  if (at) return `${at.before ? 'before' : 'after'} step ${at.step}`
   const checkpoint = project.checkpoints.find(({ id }) => id === ref)
   return visible(checkpoint ? checkpoint.name || `the checkpoint of ${when(checkpoint.time)}` : ref)
 }

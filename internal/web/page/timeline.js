@@ -4,6 +4,7 @@ import { get } from './api.js'
 import { comparisonPane } from './comparison.js'
 import { fill, h, novelty, tickets } from './dom.js'
 import { pathText, visible } from './format.js'
+import { momentStep } from './moments.js'
 import { button, empty, iconButton } from './parts.js'
 import { currentPath, go, href, param, pathParams } from './route.js'
 import { project, sessionName } from './state.js'
@@ -19,12 +20,7 @@ const filters = () => ({ session: param('session'), ...pathParams(currentPath())
 function chosen() {
   const step = Number(param('step'))
   if (step) return [step, step]
-  const after = (/** @type {string} */ ref) => {
-    const [, before, number] = /^(before)?@(\d+)$/.exec(ref) ?? []
-    if (number) return Number(number) - (before ? 1 : 0)
-    return ref === 'now' ? project.newest_step : project.checkpoints.find(({ id, name }) => ref === id || ref === name)?.step
-  }
-  const [from, to] = [after(param('from') ?? '?'), after(param('to') ?? 'now')]
+  const [from, to] = [param('from'), param('to') ?? 'now'].map((ref) => (ref ? momentStep(ref) : undefined))
   return from === undefined || to === undefined ? undefined : [Math.min(from, to) + 1, Math.max(from, to)]
 }
 

@@ -15,7 +15,7 @@ export function inTreeOrder(files) {
   return files.map((file) => ({ file, key: key(file) })).toSorted((a, b) => (a.key < b.key ? -1 : 1)).map(({ file }) => file)
 }
 
-/** What is directly in a folder. Folders that hold only one other are joined with it. @param {ChangedFile[]} files @param {number} depth */
+/** What is directly in a folder. @param {ChangedFile[]} files @param {number} depth */
 function contents(files, depth) {
   /** @type {(Folder | ChangedFile)[]} */
   const items = []
@@ -35,7 +35,7 @@ export function fileTree(box, open) {
   /** @type {Map<ChangedFile, HTMLElement>} */
   const rows = new Map()
 
-  /** @param {Folder | ChangedFile} item @param {boolean} roomy @returns {HTMLElement} */
+  /** A folder that holds only one other is joined with it. @param {Folder | ChangedFile} item @param {boolean} roomy @returns {HTMLElement} */
   function row(item, roomy) {
     if ('path' in item) {
       const leaf = h('button', { type: 'button', class: `leaf ${item.change}`, title: pathText(item), onclick: () => open(item) }, changeLetter(item), h('span', 'clip', baseName(pathText(item))))
