@@ -64,7 +64,7 @@ func (j *Journal) Entries(task string, after int64, kinds ...Kind) ([]Entry, err
 		for _, kind := range kinds {
 			entries = append(entries, tx.Newest(task, kind, after, -1)...)
 		}
-		slices.SortFunc(entries, func(a, b Entry) int { return int(a.Position - b.Position) })
+		slices.SortFunc(entries, ByPosition)
 		return entries
 	})
 }

@@ -1,6 +1,7 @@
 package journal
 
 import (
+	"cmp"
 	"time"
 
 	"checkpoint/internal/proc"
@@ -136,6 +137,9 @@ type Entry struct {
 	Check Check      `json:"check,omitzero"`
 	Plan  []PlanStep `json:"plan,omitempty"`
 }
+
+// ByPosition sorts entries oldest first.
+func ByPosition(a, b Entry) int { return cmp.Compare(a.Position, b.Position) }
 
 // Outcome is what is known of a call.
 type Outcome string

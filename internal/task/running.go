@@ -81,7 +81,7 @@ func reread(tx *journal.Tx, call journal.Entry) journal.Entry {
 // matchShells pairs calls, by position, with the processes that run them. A process must have begun
 // while the agent waited for the call, which tells two runs of one command apart.
 func matchShells(calls []journal.Entry, processes []proc.Process) map[int64]proc.Process {
-	calls = slices.SortedFunc(slices.Values(calls), func(a, b journal.Entry) int { return int(a.Position - b.Position) })
+	calls = slices.SortedFunc(slices.Values(calls), journal.ByPosition)
 	shells := map[int64]proc.Process{}
 	var others []proc.Process
 	for _, process := range processes {

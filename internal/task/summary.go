@@ -1,7 +1,6 @@
 package task
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -46,12 +45,10 @@ func (k *Keeper) SummarizeRecent(id string) (Summary, error) {
 			newest := tx.Newest(id, kind, 0, recentEntries)
 			entries, partial = append(entries, newest...), partial || len(newest) == recentEntries
 		}
-		slices.SortFunc(entries, byPosition)
+		slices.SortFunc(entries, journal.ByPosition)
 		return slices.CompactFunc(entries, func(a, b journal.Entry) bool { return a.Position == b.Position }), partial
 	})
 }
-
-func byPosition(a, b journal.Entry) int { return cmp.Compare(a.Position, b.Position) }
 
 // summarize works from the entries that load returns, oldest first.
 func (k *Keeper) summarize(id string, load func(*journal.Tx) (entries []journal.Entry, partial bool)) (Summary, error) {
@@ -117,7 +114,7 @@ func withGaps(tx *journal.Tx, entries []journal.Entry) []journal.Entry {
 			entries = append(entries, gap)
 		}
 	}
-	slices.SortFunc(entries, byPosition)
+	slices.SortFunc(entries, journal.ByPosition)
 	return entries
 }
 
