@@ -124,6 +124,23 @@ func TestReadingCreatesNothing(t *testing.T) {
 	}
 }
 
+func TestSettleMovesTheLogIntoTheDatabase(t *testing.T) {
+	j := opened(t, sandbox.Dir(t))
+	j.Settle() // nothing is open yet
+	const text = "a note that only the log holds"
+	inDatabase := func() bool {
+		data, err := os.ReadFile(j.path)
+		must(t, err)
+		return bytes.Contains(data, []byte(text))
+	}
+	if must(t, note(j, text)); inDatabase() {
+		t.Fatal("the write did not go to the log")
+	}
+	if j.Settle(); !inDatabase() {
+		t.Error("the note is still only in the log")
+	}
+}
+
 func TestWritersShareOneJournal(t *testing.T) {
 	home := sandbox.Dir(t)
 	var writers sync.WaitGroup
