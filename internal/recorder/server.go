@@ -21,6 +21,7 @@ import (
 	"checkpoint/internal/express"
 	"checkpoint/internal/problem"
 	"checkpoint/internal/project"
+	"checkpoint/internal/watch"
 	"checkpoint/internal/worktree"
 )
 
@@ -28,9 +29,10 @@ import (
 const ServeCommand = "serve-recorder"
 
 const (
-	idleExit   = 30 * time.Minute
-	restAfter  = time.Second
-	checkEvery = 2 * time.Second
+	idleExit  = 30 * time.Minute
+	restAfter = time.Second
+	// removalTime lets whoever is deleting the state folder finish, since a recorder writes there as it exits.
+	removalTime = 2 * time.Second
 )
 
 type server struct {
@@ -108,15 +110,14 @@ func (s *server) hasItsSocket() bool {
 
 // tend looks after the recorder between requests, and returns when it should exit.
 func (s *server) tend() {
-	check, rest := time.NewTicker(checkEvery), time.NewTimer(restAfter)
-	defer check.Stop()
-	lastServed := time.Now()
+	idle, rest := time.NewTimer(idleExit), time.NewTimer(restAfter)
+	displaced := watch.Displaced(s.stopping, socketPath(s.project), removalTime)
 	for {
 		select {
 		case <-s.stopping.Done():
 			return
 		case <-s.served:
-			lastServed = time.Now()
+			idle.Reset(idleExit)
 			rest.Reset(restAfter)
 		case <-rest.C:
 			if s.busy.Load() > 0 || !s.host.Rest() {
@@ -129,8 +130,12 @@ func (s *server) tend() {
 					(&app.App{Settings: *settings, Project: s.project, Transport: Client{}}).SweepIfDue(s.stopping)
 				})
 			}
-		case <-check.C:
-			if !s.hasItsSocket() || s.busy.Load() == 0 && time.Since(lastServed) > idleExit {
+		case <-displaced:
+			if !s.hasItsSocket() {
+				return
+			}
+		case <-idle.C:
+			if s.busy.Load() == 0 { // or else the request's end sets the timer again
 				return
 			}
 		}

@@ -69,8 +69,7 @@ func (w *Watcher) keepQueueShort() {
 
 // Add watches a folder. Call it before listing the folder, and again whenever it is listed under a new path.
 func (w *Watcher) Add(path string) {
-	var system unix.Statfs_t
-	if unix.Statfs(path, &system) == nil && changesFromElsewhere(uint32(system.Type)) {
+	if isShared(path) {
 		w.giveUp(path + " is on a network or shared file system, which does not report every change")
 		return
 	}
@@ -104,6 +103,11 @@ func (w *Watcher) remember(descriptor int32, path string) error {
 	}
 	w.folders[descriptor] = folder{path, w.round}
 	return nil
+}
+
+func isShared(path string) bool {
+	var system unix.Statfs_t
+	return unix.Statfs(path, &system) == nil && changesFromElsewhere(uint32(system.Type))
 }
 
 func changesFromElsewhere(systemType uint32) bool {

@@ -2,6 +2,8 @@
 
 package watch
 
+import "context"
+
 // Watcher is always in doubt here: no event source on this system gives a reliable barrier.
 type Watcher struct{}
 
@@ -22,3 +24,5 @@ func (*Watcher) Blind() string { return "this system has no reliable change even
 
 // Close does nothing.
 func (*Watcher) Close() {}
+
+func displacements(context.Context, string) (await func()) { return func() {} }
