@@ -2,7 +2,9 @@
 package main
 
 import (
+	"io"
 	"os"
+	"strings"
 
 	"golang.org/x/term"
 
@@ -17,7 +19,8 @@ func main() {
 	// The hook starts twice for each tool call, so it does not wait for the command tree to be built.
 	switch args := os.Args[1:]; {
 	case len(args) == 1 && args[0] == "hook" && !term.IsTerminal(int(os.Stdin.Fd())):
-		hook.Run(express.Stdin(), os.Stdout, os.Stderr, os.Environ(), cli.Slash)
+		stdin := io.MultiReader(strings.NewReader(express.Consumed()), os.Stdin)
+		hook.Run(stdin, os.Stdout, os.Stderr, os.Environ(), cli.Slash)
 	case len(args) == 2 && args[0] == recorder.ServeCommand:
 		if recorder.Serve(os.Environ(), args[1]) != nil {
 			os.Exit(1)

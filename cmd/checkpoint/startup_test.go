@@ -2,6 +2,7 @@ package main
 
 import (
 	"os/exec"
+	"runtime"
 	"slices"
 	"strconv"
 	"strings"
@@ -34,17 +35,35 @@ func TestNoHeavyPackageIsLinked(t *testing.T) {
 	}
 }
 
-func TestInitialisationAllocatesLittle(t *testing.T) {
-	// They leave room for more commands, but not for a few compiled patterns or a large table.
-	const mostAllocations, mostBytes, mostOwnAllocations = 2300, 320_000, 150
+// initialisation returns the runtime's line for each package that the binary initialises, in order.
+func initialisation(t *testing.T) string {
+	t.Helper()
 	cmd := exec.Command(sandbox.Binary(t), "--version")
 	cmd.Env = append(sandbox.Env(t), "GODEBUG=inittrace=1")
 	trace, err := cmd.CombinedOutput()
 	if err != nil {
 		t.Fatal(err)
 	}
+	return string(trace)
+}
+
+func TestTheShortCutRunsBeforeTheLibraries(t *testing.T) {
+	if runtime.GOOS != "linux" {
+		t.Skip("only Linux has the short cut")
+	}
+	// Nearly every library waits for unicode, through strings or reflect.
+	before, after, _ := strings.Cut(initialisation(t), "init checkpoint/internal/express ")
+	if !strings.Contains(after, "init unicode ") {
+		t.Errorf("package express imports too much; these come before it:\n%s", before)
+	}
+}
+
+func TestInitialisationAllocatesLittle(t *testing.T) {
+	// They leave room for more commands, but not for a few compiled patterns or a large table.
+	const mostAllocations, mostBytes, mostOwnAllocations = 2300, 320_000, 150
+	trace := initialisation(t)
 	var allocations, bytes, own int
-	for line := range strings.Lines(string(trace)) {
+	for line := range strings.Lines(trace) {
 		// init PACKAGE @0.5 ms, 0.01 ms clock, 480 bytes, 5 allocs
 		if words := strings.Fields(line); len(words) == 11 && words[0] == "init" {
 			size, _ := strconv.Atoi(words[7])

@@ -2,14 +2,13 @@
 //
 // Initialising every library takes longer than recording a step. Go initialises a package as soon as its imports
 // are ready, so this one, which imports next to nothing, runs first, and exits once the recorder has answered.
+// Even package strings is too much: it waits for unicode, and with that the compressor's tables come first.
 // It is only a short cut: it decides nothing, and on any doubt it returns, and the hook runs as usual.
 package express
 
 import (
-	"io"
-	"os"
+	"slices"
 	"strconv"
-	"strings"
 )
 
 // The frames of the recorder's protocol that the short cut uses.
@@ -24,8 +23,8 @@ const SocketName = "recorder.sock"
 // consumed is what the short cut read from standard input before it gave up.
 var consumed string
 
-// Stdin returns the whole of standard input, for the hook that runs if the short cut did not.
-func Stdin() io.Reader { return io.MultiReader(strings.NewReader(consumed), os.Stdin) }
+// Consumed returns the start of standard input, for the hook that runs if the short cut did not.
+func Consumed() string { return consumed }
 
 // Request is one hook's process, as the recorder needs to know it.
 type Request struct {
@@ -37,12 +36,21 @@ type Request struct {
 
 // Encode returns the content of a request's frame: its parts, with zero bytes between them, which none may hold.
 func (r Request) Encode() string {
-	return strings.Join(append([]string{strconv.FormatInt(r.Binary, 10), strconv.FormatInt(r.Received, 10), r.Payload}, r.Env...), "\x00")
+	content := []byte(strconv.FormatInt(r.Binary, 10) + "\x00" + strconv.FormatInt(r.Received, 10) + "\x00" + r.Payload)
+	for _, variable := range r.Env {
+		content = append(append(content, 0), variable...)
+	}
+	return string(content)
 }
 
 // Decode is the inverse of [Request.Encode].
 func Decode(content string) (r Request, ok bool) {
-	parts := strings.Split(content, "\x00")
+	var parts []string
+	for start, i := 0, 0; i <= len(content); i++ {
+		if i == len(content) || content[i] == 0 {
+			parts, start = append(parts, content[start:i]), i+1
+		}
+	}
 	if len(parts) < 3 {
 		return r, false
 	}
@@ -56,7 +64,8 @@ func RoutesDir(home string) string { return home + "/routes" }
 
 // RoutePath returns the file that names the folder of a session's recorder, or "" for an id that is no plain name.
 func RoutePath(home, session string) string {
-	if session == "" || len(session) > 100 || strings.Trim(session, "abcdefghijklmnopqrstuvwxyz0123456789-_") != "" {
+	isOdd := func(c byte) bool { return (c < 'a' || c > 'z') && (c < '0' || c > '9') && c != '-' && c != '_' }
+	if session == "" || len(session) > 100 || slices.ContainsFunc([]byte(session), isOdd) {
 		return ""
 	}
 	return RoutesDir(home) + "/" + session

@@ -2,8 +2,8 @@ package express
 
 import (
 	"os"
+	"slices"
 	"strconv"
-	"strings"
 	"syscall"
 	"time"
 )
@@ -38,7 +38,7 @@ func try() (output string, answered bool) {
 	request.Payload, session, event = readPayload()
 	route := RoutePath(home, session)
 	var binary syscall.Stat_t
-	if !Carries(event) || route == "" || strings.Contains(request.Payload, "\x00") || mayBePaused(home, session) || syscall.Stat("/proc/self/exe", &binary) != nil {
+	if !Carries(event) || route == "" || slices.Contains([]byte(request.Payload), 0) || mayBePaused(home, session) || syscall.Stat("/proc/self/exe", &binary) != nil {
 		return "", false
 	}
 	request.Binary = binary.Mtim.Nano()
