@@ -161,7 +161,7 @@ func (tx *Tx) Entries(task string, after int64) []Entry {
 
 // Newest returns a task's last entries of one kind after a position, newest first. A negative limit is none.
 func (tx *Tx) Newest(task string, kind Kind, after int64, limit int) []Entry {
-	return all[Entry](tx, selectEntries+"INDEXED BY by_kind WHERE task = ? AND kind = ? AND position > ? ORDER BY position DESC LIMIT ?",
+	return all[Entry](tx, selectEntries+"INDEXED BY by_kind WHERE task = ? AND kind = ? AND position > ? ORDER BY position DESC"+sqlite.Limit,
 		task, string(kind), after, limit)
 }
 
@@ -172,7 +172,7 @@ func (tx *Tx) Pending(task string) []Entry {
 
 // WithEffects returns a task's last calls with effects after a position, newest first. A negative limit is none.
 func (tx *Tx) WithEffects(task string, after int64, limit int) []Entry {
-	return all[Entry](tx, selectEntries+"INDEXED BY effects WHERE task = ? AND effects AND position > ? ORDER BY position DESC LIMIT ?",
+	return all[Entry](tx, selectEntries+"INDEXED BY effects WHERE task = ? AND effects AND position > ? ORDER BY position DESC"+sqlite.Limit,
 		task, after, limit)
 }
 

@@ -16,6 +16,9 @@ import (
 
 const busyTimeout = 20 * time.Second
 
+// Limit ends a query whose last argument limits its rows. Without the plus, SQLite would compile it again at each use.
+const Limit = " LIMIT +?"
+
 // DB is one connection. It is not safe for concurrent use.
 type DB struct {
 	conn       *sqlite3.Conn

@@ -7,6 +7,8 @@ import (
 	"path/filepath"
 	"testing"
 
+	"github.com/ncruces/go-sqlite3"
+
 	"checkpoint/internal/sandbox"
 )
 
@@ -58,5 +60,22 @@ func TestScourRemovesWhatOrdinaryDeletionLeaves(t *testing.T) {
 	}
 	if rows, err := db.Int("SELECT count(*) FROM t, pragma_auto_vacuum, pragma_user_version WHERE auto_vacuum = 2 AND user_version = 1"); rows != 1 {
 		t.Errorf("the rebuilt file lost a row or a setting: %v", err)
+	}
+}
+
+func TestALimitedQueryIsCompiledOnce(t *testing.T) {
+	db := open(t, filepath.Join(sandbox.Dir(t), "db"), 1)
+	defer db.Close()
+	if err := db.Exec("INSERT INTO t VALUES (1), (2), (3)"); err != nil {
+		t.Fatal(err)
+	}
+	const query = "SELECT a FROM t ORDER BY a" + Limit
+	for limit, last := range map[int]int64{1: 1, 2: 2, -1: 3} {
+		if got, err := db.Int(query, limit); got != last || err != nil {
+			t.Errorf("with the limit %d, the last row is %d (%v)", limit, got, err)
+		}
+	}
+	if again := db.statements[query].Status(sqlite3.STMTSTATUS_REPREPARE, false); again != 0 {
+		t.Errorf("it was compiled again %d times", again)
 	}
 }

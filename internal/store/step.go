@@ -220,7 +220,7 @@ func (tx Tx) Steps(q StepQuery) ([]Step, error) {
 	}
 
 	var steps []Step
-	err := tx.db.Query(sql+" LIMIT ?", append(args, q.Limit), func(row sqlite.Row) error {
+	err := tx.db.Query(sql+sqlite.Limit, append(args, q.Limit), func(row sqlite.Row) error {
 		step := Step{
 			Number: row.ColumnInt64(0), Kind: StepKind(row.ColumnText(1)), Time: time.Unix(0, row.ColumnInt64(2)),
 			Session: row.ColumnText(3), Turn: row.ColumnInt64(4), Call: row.ColumnText(5), UndoneBy: row.ColumnInt64(6),
