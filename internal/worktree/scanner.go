@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"os"
+	"runtime"
 	"strings"
 	"time"
 
@@ -112,6 +113,10 @@ func (s *Scanner) scan(ctx context.Context, request Request) (Result, error) {
 			return Result{}, err
 		}
 		s.unindexed += 1 + len(r.units)
+		const much = 256 << 20
+		if r.total > much {
+			go runtime.GC() // or the heap may grow to twice what the reading held, before anything is collected
+		}
 	}
 	return Result{Snapshot: s.root.ID, Files: s.root.Size, Mode: s.root.Mode, Deferred: r.deferred, NoRoom: r.noRoom, Staged: w.staged}, nil
 }
