@@ -2,7 +2,7 @@ package main
 
 const firstSnapshotRounds = 3
 
-// firstSnapshot leaves its last projects for the other groups to share. A large tree gets one round, of many seconds.
+// firstSnapshot leaves its last projects for the other groups to share.
 func firstSnapshot(b *bench) {
 	var (
 		ours       times
@@ -25,7 +25,7 @@ func firstSnapshot(b *bench) {
 			r.checkHoldsTree()
 		}
 	}
-	for left := b.count(firstSnapshotRounds); left > 1 && b.master.files < largeTree; left-- {
+	for range b.count(firstSnapshotRounds) - 1 {
 		round()
 		b.cleanups.run()
 	}
