@@ -144,7 +144,8 @@ func (t *Timeline) CloseCall(ctx context.Context, intent Intent, outcome Outcome
 	if err := t.observe(ctx, d, observation{named: fromPaths(call.Targets), ending: end}); err != nil {
 		return Recorded{}, explain(err)
 	}
-	confirmSteps(d, call, func(step store.Step) bool { return step.Time.After(end.began) })
+	// With no dialog, an early change to what the call names more likely means that this hook came late.
+	confirmSteps(d, call, func(step store.Step) bool { return step.Time.After(end.began) || !call.Asked && t.namesAll(call, step) })
 	for _, other := range d.calls {
 		if other != call && other.Session == call.Session && other.Agent == call.Agent && other.Opened.Before(call.Opened) && !other.Outlived {
 			other.Outlived, d.touched[other] = true, true
@@ -165,6 +166,12 @@ func (t *Timeline) CloseCall(ctx context.Context, intent Intent, outcome Outcome
 	recorded := d.recorded(call.ID)
 	recorded.Unprotected = call.Unprotected
 	return recorded, nil
+}
+
+// namesAll reports whether a step changed paths, and only those that a call names.
+func (t *Timeline) namesAll(call *store.Call, step store.Step) bool {
+	unnamed := func(c store.Change) bool { return !withinAny(t.abs(c.Path), call.Targets) }
+	return len(step.Changes) > 0 && !slices.ContainsFunc(step.Changes, unnamed)
 }
 
 // unopenedCall makes up the record of a call whose opening hook failed. It returns nil if the call has a step
