@@ -1,5 +1,6 @@
 // Package watch reports which paths may have changed, so that a scan can look at those alone.
 // It only ever narrows a scan: when it is in any doubt, it says so and the caller scans everything.
+// [Displaced] is apart from that, and lets an idle process sleep.
 package watch
 
 // Events is what happened since the last drain.
