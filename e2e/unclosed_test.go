@@ -1,6 +1,9 @@
 package e2e
 
 import (
+	"io/fs"
+	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 
@@ -32,6 +35,11 @@ func TestEditAfterARefusedCallIsNotBlamedOnIt(t *testing.T) {
 	term.WaitFor("Do you want to proceed")
 	term.Keys("Escape")
 	term.WaitFor("Interrupted")
+	// Only the transcript tells of the refusal, and it lags the screen by less time than a person needs.
+	lab.Wait("the refusal in the transcript", func() bool {
+		transcripts, _ := fs.Glob(os.DirFS(lab.ClaudeDir), "projects/*/*.jsonl")
+		return len(transcripts) == 1 && strings.Contains(lab.Read(filepath.Join(lab.ClaudeDir, transcripts[0])), `"toolDenialKind"`)
+	})
 	lab.Write("cart.py", "by hand\n")
 	term.Type("leave it")
 	term.WaitFor("Left alone.")
